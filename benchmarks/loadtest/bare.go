@@ -4,8 +4,12 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
+	"log"
+	"net"
 	"net/http"
 	"os"
 	"os/signal"
@@ -16,7 +20,9 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/shortkit/shortkit/httpadapter"
+	"github.com/shortkit/shortkit/httpadapter/fastlistener"
 	"github.com/shortkit/shortkit/shortener"
+	"github.com/shortkit/shortkit/store/sqlitestore"
 )
 
 // codeOf is repeated in wrk.lua.
@@ -26,21 +32,40 @@ func longURLOf(link int) string {
 	return fmt.Sprintf("https://www.example.com/articles/%d/a-title-of-the-usual-length?utm_source=newsletter", link)
 }
 
-func serveBare(library, addr string) error {
+// serveBare speaks TLS if it is given a certificate.
+func serveBare(library, addr, certFile, keyFile string) error {
 	links := map[string]string{}
 	for link := range baseLinks {
 		links["/"+codeOf(link)] = longURLOf(link)
 	}
-	if library == "fasthttp" {
-		return fasthttp.ListenAndServe(addr, func(ctx *fasthttp.RequestCtx) {
-			ctx.Response.Header.Set("Location", links[string(ctx.Path())])
-			ctx.SetStatusCode(http.StatusFound)
-		})
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
 	}
-	return http.ListenAndServe(addr, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Location", links[r.URL.Path])
-		w.WriteHeader(http.StatusFound)
-	}))
+	if library == wrappedFast {
+		listener = fastlistener.Wrap(listener)
+	}
+	if certFile != "" {
+		cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+		if err != nil {
+			return err
+		}
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}})
+	}
+	// The load ends by dropping its connections, which is not worth a log.
+	quiet := log.New(io.Discard, "", 0)
+	if library == bareHTTP {
+		server := http.Server{ErrorLog: quiet, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Location", links[r.URL.Path])
+			w.WriteHeader(http.StatusFound)
+		})}
+		return server.Serve(listener)
+	}
+	server := fasthttp.Server{Logger: quiet, Handler: func(ctx *fasthttp.RequestCtx) {
+		ctx.Response.Header.Set("Location", links[string(ctx.Path())])
+		ctx.SetStatusCode(http.StatusFound)
+	}}
+	return server.Serve(listener)
 }
 
 // nginxCommand returns the command of an nginx that serves the same map.
@@ -64,16 +89,22 @@ func nginxCommand(dir, addr string) ([]string, error) {
 func serveEmbedded(addr, database string) error {
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	return withShortener(context.Background(), database, func(s *shortener.Shortener) error {
-		h, err := httpadapter.New(s)
-		if err != nil {
-			return err
-		}
-		server := &http.Server{Addr: addr, Handler: h}
-		context.AfterFunc(stopping, func() { _ = server.Close() }) // the load has ended
-		if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-			return err
-		}
-		return nil
-	})
+	st, err := sqlitestore.Open(stopping, database)
+	if err != nil {
+		return err
+	}
+	s, err := shortener.New(st)
+	if err != nil {
+		return err
+	}
+	h, err := httpadapter.New(s)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Addr: addr, Handler: h}
+	context.AfterFunc(stopping, func() { _ = server.Close() }) // the load has ended
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return errors.Join(s.Close(context.Background()), st.Close())
 }

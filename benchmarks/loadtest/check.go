@@ -3,26 +3,43 @@
 package main
 
 import (
-	"errors"
+	"context"
+	"crypto/tls"
 	"fmt"
+	"testing"
 
-	"github.com/ncruces/go-sqlite3"
+	"github.com/stretchr/testify/require"
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/shortkit/shortkit/internal/catalog"
 	"github.com/shortkit/shortkit/internal/counts"
 	"github.com/shortkit/shortkit/store"
 )
 
+// target is where a server listens.
+type target struct {
+	addr string
+	// trust is nil for plain HTTP.
+	trust *tls.Config
+}
+
+func (to target) url() string {
+	if to.trust != nil {
+		return "https://" + to.addr
+	}
+	return "http://" + to.addr
+}
+
 // checkAnswers asks for a run of links with HEAD, which counts no click.
-func checkAnswers(addr string, first, n int) error {
-	client := fasthttp.HostClient{Addr: addr}
+func (to target) checkAnswers(first, n int) error {
+	client := fasthttp.HostClient{Addr: to.addr, IsTLS: to.trust != nil, TLSConfig: to.trust}
 	defer client.CloseIdleConnections()
 	var req fasthttp.Request
 	var resp fasthttp.Response
 	req.Header.SetMethod(fasthttp.MethodHead)
 	for link := first; link < first+n; link++ {
-		req.SetRequestURI("http://" + addr + "/" + codeOf(link))
+		req.SetRequestURI(to.url() + "/" + codeOf(link))
 		if err := client.Do(&req, &resp); err != nil {
 			return err
 		}
@@ -33,41 +50,42 @@ func checkAnswers(addr string, first, n int) error {
 	return nil
 }
 
-// warmUp checks every link, which also caches it. A skewed load starts cold.
-func warmUp(addr string, s scenario) error {
-	const workers = 10
+// warmUp checks every link, which also caches it.
+func (to target) warmUp(links int) error {
+	const workers = 50
 	var group errgroup.Group
-	for worker := 0; worker < workers && s.skew == 0; worker++ {
-		group.Go(func() error { return checkAnswers(addr, worker*s.links/workers, s.links/workers) })
+	for worker := range workers {
+		group.Go(func() error { return to.checkAnswers(worker*links/workers, links/workers) })
 	}
 	return group.Wait()
 }
 
-// checkStored requires each request to have left a click or a link in the
-// database, and no deferred work to be left. Up to one on each connection was
-// still in flight when the load ended.
-func checkStored(database string, seeded, requests int64) error {
-	db, err := sqlite3.Open(database)
-	if err != nil {
-		return err
-	}
-	stored := -seeded
-	query := func(sql string, each func(*sqlite3.Stmt)) error {
-		stmt, _, err := db.Prepare(sql)
-		for err == nil && stmt.Step() {
-			each(stmt)
+// checkStored requires each request to have left a link, or a click in its link's
+// own counts: no deferred work may be left. Up to one request on each connection
+// was still in flight when the load ended.
+func checkStored(ctx context.Context, t *testing.T, st store.Store, s scenario, requests int64) {
+	walk := func(list string, each func(store.Record)) {
+		for q := (store.Query{List: list, Limit: store.MaxPage}); ; {
+			page, err := st.List(ctx, q)
+			require.NoError(t, err)
+			for _, record := range page {
+				each(record)
+				q.Before = record.Position
+			}
+			if len(page) < q.Limit {
+				return
+			}
 		}
-		return errors.Join(err, stmt.Close())
 	}
-	err = errors.Join(
-		query(`SELECT count(*) FROM records WHERE list = 'links' AND list != ''`, func(row *sqlite3.Stmt) { stored += row.ColumnInt64(0) }),
-		query(`SELECT doc FROM records WHERE key GLOB '`+counts.HeadPrefix+`*'`, func(row *sqlite3.Stmt) {
-			total, _ := counts.ReadTotal(store.Record{Version: 1, Doc: row.ColumnRawBlob(0)}) // a bad record leaves the sum short
-			stored += total.Clicks
-		}),
-		db.Close())
-	if err == nil && (stored < requests || stored > requests+connections) {
-		err = fmt.Errorf("%d requests were answered, and %d clicks and links were stored", requests, stored)
+	var stored int64
+	walk(counts.List, func(record store.Record) {
+		total, err := counts.ReadTotal(record)
+		require.NoError(t, err)
+		stored += total.Clicks
+	})
+	if s.createEvery > 0 {
+		stored -= int64(s.links)
+		walk(catalog.List, func(store.Record) { stored++ })
 	}
-	return err
+	require.True(t, stored >= requests && stored <= requests+connections, "%d requests were answered, and %d clicks and links were stored", requests, stored)
 }

@@ -6,30 +6,39 @@
 //
 //	go run ./benchmarks/loadtest
 //
-// Each server has one core and the load has another. Rates are given as
-// multiples of B, bare net/http in the same run.
+// Each server has one core, which it shares with its database, and the load has
+// another. A rate is requests for each second of their processor time, and is also
+// given as a multiple of B, bare net/http in the same run. The databases must be
+// on PATH: see scripts/install-tools.
 package main
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"regexp"
 	"slices"
+	"strconv"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/shortkit/shortkit/internal/testenv/backends"
 )
 
 var (
-	duration = flag.Duration("duration", 20*time.Second, "length of each run")
+	duration = flag.Duration("duration", 6*time.Second, "length of each run with 10,000 links")
+	long     = flag.Duration("long", 20*time.Second, "length of each run with more links")
 	rounds   = flag.Int("rounds", 3, "runs of each scenario, of which the median counts")
 	only     = flag.String("only", "", "run B and the scenarios whose names match this regular expression")
-	large    = flag.Int("large", 0, "also run with this many links and skewed visits, such as 10000000")
 	agents   = flag.String("agents", "", "a file of browsers' user agents, one to a line, in place of the built-in ones")
 	keep     = flag.String("dir", "", "keep the seeded databases here, for the next run")
+	built    = flag.String("server", "", "measure this build of the reference server, and not a new one")
 	chart    = flag.String("chart", "", "draw the results in this SVG file")
 	profiles = flag.String("profiles", "", "write a CPU profile of each shortkit run to this directory, which slows it")
+	large    []int
 
 	// The program runs itself, on the right core, for these two.
 	bare = flag.String("bare", "", "internal: serve redirects with net/http or fasthttp from a map, or embedded from a database")
@@ -37,92 +46,124 @@ var (
 )
 
 func main() {
+	flag.Func("large", "also run with this many links and skewed visits, such as 10000000 (may be repeated)", func(text string) error {
+		links, err := strconv.Atoi(text)
+		large = append(large, links)
+		return err
+	})
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
 	switch {
-	case *bare == "embedded":
+	case *bare == embedded:
 		err = serveEmbedded(flag.Arg(0), flag.Arg(1))
 	case *bare != "":
-		stop()
-		err = serveBare(*bare, flag.Arg(0))
+		err = serveBare(*bare, flag.Arg(0), flag.Arg(1), flag.Arg(2))
 	case *pace > 0:
 		err = sendPaced(flag.Arg(0), *pace)
 	default:
-		err = compare(ctx)
+		// It runs as a test, since the tests' helpers start its databases.
+		testing.Main(regexp.MatchString, []testing.InternalTest{{Name: "Load", F: compare}}, nil, nil)
 	}
-	if stop(); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "loadtest:", err)
 		os.Exit(1)
 	}
 }
 
+// The servers other than the reference server.
+const (
+	bareHTTP    = "net/http"
+	bareFast    = "fasthttp"
+	wrappedFast = "fasthttp with fastlistener"
+	nginx       = "nginx"
+	embedded    = "embedded"
+)
+
 // scenario is one server under one load.
 type scenario struct {
 	name string
-	// server is "net/http", "fasthttp", "nginx" or "embedded", or empty for the reference server.
+	// server is empty for the reference server.
 	server string
+	// shared is the database server, or nil for SQLite.
+	shared *backends.Backend
 	links  int
 	// fast sends the load to --redirect-listen.
 	fast bool
-	// skew is Zipf's exponent, or 0 for links picked uniformly.
-	skew float64
+	// skewed picks links by Zipf's law with exponent 1, from a cold cache.
+	skewed bool
 	// createEvery makes one in so many requests a create. 0 makes none.
 	createEvery int
 	// reconnects makes each request on a new connection, as most visitors do.
 	reconnects bool
+	tls        bool
 }
 
-const baseLinks = 10_000
+const (
+	baseLinks = 10_000
+	manyLinks = 100_000
+)
+
+// stores reports whether the server is shortkit, which keeps links and counts.
+func (s scenario) stores() bool { return s.server == "" || s.server == embedded }
+
+// length is longer for many links, since each has its counts written at least once.
+func (s scenario) length() time.Duration {
+	if s.links > baseLinks {
+		return *long
+	}
+	return *duration
+}
 
 func scenarios() []scenario {
 	all := []scenario{
-		{name: "bare net/http (B)", server: "net/http", links: baseLinks},
-		{name: "bare fasthttp", server: "fasthttp", links: baseLinks},
-		{name: "nginx map", server: "nginx", links: baseLinks},
+		{name: "bare net/http (B)", server: bareHTTP, links: baseLinks},
+		{name: "bare fasthttp", server: bareFast, links: baseLinks},
+		{name: "bare fasthttp with fastlistener", server: wrappedFast, links: baseLinks},
+		{name: "nginx map", server: nginx, links: baseLinks},
 		{name: "--listen, 10,000 links", links: baseLinks},
 		{name: "--redirect-listen, 10,000 links", fast: true, links: baseLinks},
-		{name: "--redirect-listen, 100,000 links", fast: true, links: 100_000},
-		{name: "embedded net/http handler, 10,000 links", server: "embedded", links: baseLinks},
-		{name: "new connections, bare net/http", server: "net/http", links: baseLinks, reconnects: true},
-		{name: "new connections, bare fasthttp", server: "fasthttp", links: baseLinks, reconnects: true},
+		{name: "--redirect-listen, 100,000 links", fast: true, links: manyLinks},
+		{name: "PostgreSQL, 100,000 links", shared: &backends.Postgres, links: manyLinks},
+		{name: "Redis, 100,000 links", shared: &backends.Redis, links: manyLinks},
+		{name: "MongoDB, 100,000 links", shared: &backends.Mongo, links: manyLinks},
+	}
+	for _, links := range large {
+		all = append(all, scenario{name: fmt.Sprintf("%g million links, Zipf 1.0", float64(links)/1e6), links: links, skewed: true})
+	}
+	return append(all, []scenario{
+		{name: "embedded net/http handler", server: embedded, links: baseLinks},
+		{name: "new connections, bare net/http", server: bareHTTP, links: baseLinks, reconnects: true},
+		{name: "new connections, bare fasthttp", server: bareFast, links: baseLinks, reconnects: true},
 		{name: "new connections, --listen", links: baseLinks, reconnects: true},
+		{name: "new TLS connections, bare net/http", server: bareHTTP, links: baseLinks, reconnects: true, tls: true},
+		{name: "new TLS connections, bare fasthttp", server: bareFast, links: baseLinks, reconnects: true, tls: true},
+		{name: "new TLS connections, --listen", links: baseLinks, reconnects: true, tls: true},
 		{name: "durable creates", links: baseLinks, createEvery: 1},
 		{name: "mixed, 10 visits to 1 create", links: baseLinks, createEvery: 11},
-	}
-	for _, skew := range []float64{1, 1.2} {
-		if *large > 0 {
-			all = append(all, scenario{name: fmt.Sprintf("--redirect-listen, %g million links, Zipf %.1f", float64(*large)/1e6, skew), fast: true, links: *large, skew: skew})
-		}
-	}
-	return all
+	}...)
 }
 
-func compare(ctx context.Context) error {
+func compare(t *testing.T) {
 	wanted, err := regexp.Compile(*only)
-	if err != nil {
-		return err
-	}
+	require.NoError(t, err)
 	all := scenarios()
 	base := all[0]
 	chosen := slices.DeleteFunc(all, func(s scenario) bool { return s != base && !wanted.MatchString(s.name) })
-	b, err := newBench(ctx)
-	if err != nil {
-		return err
-	}
-	defer b.close()
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
+	defer stop()
+	b := newBench(ctx, t)
 
 	// Rounds are interleaved, so that a slow minute does not fall on one scenario.
 	runs := make([][]result, len(chosen))
 	for round := range *rounds {
 		for i, s := range chosen {
-			r, err := b.run(ctx, s)
-			if err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
+			var r result
+			if !t.Run(s.name, func(t *testing.T) { r = b.run(ctx, t, s) }) {
+				return
 			}
-			fmt.Fprintf(os.Stderr, "round %d: %s: %.0f a second\n", round+1, s.name, r.rate)
+			fmt.Fprintf(os.Stderr, "round %d: %s: %.0f a second\n", round+1, s.name, r.rate())
 			runs[i] = append(runs[i], r)
 		}
 	}
-	return report(chosen, runs)
+	require.NoError(t, report(chosen, runs))
 }

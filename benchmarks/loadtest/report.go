@@ -21,19 +21,17 @@ func median[T cmp.Ordered](runs []result, of func(result) T) T {
 	return values[len(values)/2]
 }
 
-func rateOf(r result) float64 { return r.rate }
-
 // report prints a Markdown table. The first scenario is B.
 func report(chosen []scenario, runs [][]result) error {
-	base := median(runs[0], rateOf)
+	base := median(runs[0], result.rate)
 	ratios := make([]float64, len(chosen))
 	fmt.Print("| Scenario | Requests/s | × B | Range of rounds | CPU µs each | Peak MB | Ready in ms |\n|---|--:|--:|--:|--:|--:|--:|\n")
 	for i, s := range chosen {
-		byRate := func(a, b result) int { return cmp.Compare(a.rate, b.rate) }
-		ratios[i] = median(runs[i], rateOf) / base
+		byRate := func(a, b result) int { return cmp.Compare(a.rate(), b.rate()) }
+		ratios[i] = median(runs[i], result.rate) / base
 		fmt.Printf("| %s | %.0f | %.2f | %.2f–%.2f | %.1f | %d | %d |\n", s.name, ratios[i]*base, ratios[i],
-			slices.MinFunc(runs[i], byRate).rate/base, slices.MaxFunc(runs[i], byRate).rate/base,
-			median(runs[i], func(r result) float64 { return r.cpu.Seconds() * 1e6 }),
+			slices.MinFunc(runs[i], byRate).rate()/base, slices.MaxFunc(runs[i], byRate).rate()/base,
+			median(runs[i], func(r result) float64 { return 1e6 / r.rate() }),
 			median(runs[i], func(r result) int64 { return r.peakKB >> 10 }),
 			median(runs[i], func(r result) int64 { return r.ready.Milliseconds() }))
 	}
@@ -47,25 +45,25 @@ func report(chosen []scenario, runs [][]result) error {
 	if *chart == "" {
 		return nil
 	}
-	return os.WriteFile(*chart, draw(chosen, ratios, base), 0o644)
+	return os.WriteFile(*chart, draw(chosen, ratios), 0o644)
 }
 
-func draw(chosen []scenario, ratios []float64, base float64) []byte {
-	const left, barsWidth, top, row = 300, 340, 44, 28
+func draw(chosen []scenario, ratios []float64) []byte {
+	const left, barsWidth, top, row = 260, 460, 44, 26
 	scale, height := barsWidth/slices.Max(ratios), top+row*len(chosen)+12
 	var svg bytes.Buffer
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 790 %d" font-family="sans-serif" font-size="13" fill="#171b24">
 <rect width="100%%" height="100%%" fill="#fff"/>
-<text x="16" y="26" font-weight="bold">Requests a second on one core: shortkit in blue, servers that store and count nothing in grey</text>
+<text x="16" y="26" font-weight="bold">Requests for each second of CPU: shortkit in blue, servers that store and count nothing in grey</text>
 `, height)
 	for i, s := range chosen {
 		y, width, colour := top+row*i, ratios[i]*scale, "#2456d6"
-		if s.server != "" && s.server != "embedded" {
+		if !s.stores() {
 			colour = "#b9bfcb"
 		}
 		fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.0f" height="20" fill="%s"/>`+
-			`<text x="%.0f" y="%d">%.2f B, %.0f,000</text>`+"\n",
-			left-10, y+15, html.EscapeString(s.name), left, y, width, colour, left+width+8, y+15, ratios[i], ratios[i]*base/1000)
+			`<text x="%.0f" y="%d">%.2f B</text>`+"\n",
+			left-10, y+15, html.EscapeString(s.name), left, y, width, colour, left+width+8, y+15, ratios[i])
 	}
 	return append(svg.Bytes(), "</svg>\n"...)
 }

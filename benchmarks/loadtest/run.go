@@ -6,18 +6,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
-	"strings"
 	"syscall"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 const (
@@ -30,9 +28,8 @@ const (
 
 // result is one run of a scenario.
 type result struct {
-	// rate is requests a second, with the time to finish deferred work counted.
-	rate float64
-	// cpu is the server's processor time for each request.
+	requests int64
+	// cpu is the processor time of the server and its database, to the server's end.
 	cpu   time.Duration
 	ready time.Duration
 	// peakKB is the server's peak resident memory.
@@ -41,115 +38,115 @@ type result struct {
 	halfLoad *latencies
 }
 
-func onCore(ctx context.Context, core int, command ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", fmt.Sprint(core)}, command...)...)
-	cmd.Stderr = os.Stderr
-	return cmd
+func (r result) rate() float64 { return float64(r.requests) / r.cpu.Seconds() }
+
+func (b *bench) run(ctx context.Context, t *testing.T, s scenario) result {
+	r := b.measure(ctx, t, s, func(to target) int64 { return b.wrk(ctx, t, s, to) })
+	if s.createEvery <= 1 {
+		return r
+	}
+	b.measure(ctx, t, s, func(to target) int64 {
+		half := float64(r.requests) / duration.Seconds() / 2
+		output, err := onCore(ctx, loadCore, b.self, "-pace", fmt.Sprint(half), "-duration", duration.String(), "-agents", b.path("agents"), to.addr).Output()
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(output, &r.halfLoad))
+		return r.halfLoad.Requests
+	})
+	return r
 }
 
-func (b *bench) run(ctx context.Context, s scenario) (result, error) {
-	r, err := b.measure(ctx, s, func(addr string) (int64, time.Duration, error) { return b.wrk(ctx, s, addr) })
-	if err != nil || s.createEvery <= 1 {
-		return r, err
-	}
-	r.halfLoad = &latencies{}
-	_, err = b.measure(ctx, s, func(addr string) (int64, time.Duration, error) {
-		output, err := onCore(ctx, 1, b.self, "-pace", fmt.Sprint(r.rate/2), "-duration", duration.String(), "-agents", b.path("agents"), addr).Output()
-		if err == nil {
-			err = json.Unmarshal(output, r.halfLoad)
+// command returns how to start a scenario's server.
+func (b *bench) command(t *testing.T, s scenario, db *database) []string {
+	switch s.server {
+	case nginx:
+		command, err := nginxCommand(b.dir, mainAddr)
+		require.NoError(t, err)
+		return command
+	case embedded:
+		return []string{b.self, "-bare", embedded, mainAddr, db.address}
+	case bareHTTP, bareFast, wrappedFast:
+		command := []string{b.self, "-bare", s.server, mainAddr}
+		if s.tls {
+			command = append(command, b.authority.CertFile, b.authority.KeyFile)
 		}
-		return r.halfLoad.Requests, *duration, err
-	})
-	return r, err
+		return command
+	}
+	command := []string{
+		b.server, "--store", db.url(), "--listen", mainAddr, "--drain", "0",
+		"--api-key", "admin:" + apiKey, "--rate-limit", "0", "--url-rate-limit", "0", "--log-level", "error",
+	}
+	if s.fast {
+		command = append(command, "--redirect-listen", fastAddr)
+	}
+	if s.tls {
+		command = append(command, "--base-url", "https://s.example", "--tls-cert", b.authority.CertFile, "--tls-key", b.authority.KeyFile)
+	}
+	if *profiles != "" {
+		command = append(command, "--metrics-listen", metricsAddr)
+	}
+	return command
 }
 
 // measure starts a server, puts load on it, stops it and checks its work.
-func (b *bench) measure(ctx context.Context, s scenario, load func(addr string) (int64, time.Duration, error)) (r result, err error) {
+func (b *bench) measure(ctx context.Context, t *testing.T, s scenario, load func(target) (requests int64)) (r result) {
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
-	addr, database, command := mainAddr, "", []string{b.self, "-bare", s.server, mainAddr}
-	switch s.server {
-	case "nginx":
-		command, err = nginxCommand(b.dir, addr)
-	case "embedded":
-		database, err = b.database(ctx, s.links)
-		command = append(command, database)
-	case "":
-		database, err = b.database(ctx, s.links)
-		command = []string{
-			b.path("server"), "--store", "sqlite:" + database, "--listen", mainAddr, "--redirect-listen", fastAddr, "--drain", "0",
-			"--api-key", "admin:" + apiKey, "--rate-limit", "0", "--url-rate-limit", "0", "--log-level", "warn",
-		}
-		if *profiles != "" {
-			command = append(command, "--metrics-listen", metricsAddr)
-		}
+	var db database
+	if s.stores() {
+		db = b.database(ctx, t, s)
 	}
+	to := target{addr: mainAddr}
 	if s.fast {
-		addr = fastAddr
+		to.addr = fastAddr
+	}
+	if s.tls {
+		to.trust = b.authority.ClientConfig()
 	}
 	// Load must never reach a server that this program did not start.
-	if free, listenErr := net.Listen("tcp", addr); listenErr != nil || free.Close() != nil || err != nil {
-		return r, errors.Join(err, listenErr)
-	}
+	free, err := net.Listen("tcp", to.addr)
+	require.NoError(t, err)
+	require.NoError(t, free.Close())
 
-	server, started := onCore(ctx, 0, command...), time.Now()
-	if err := server.Start(); err != nil {
-		return r, err
-	}
-	for checkAnswers(addr, 0, 1) != nil && time.Since(started) < 30*time.Second {
+	server, started := onCore(ctx, serverCore, b.command(t, s, &db)...), time.Now()
+	require.NoError(t, server.Start())
+	running := process(server.Process.Pid)
+	for to.checkAnswers(0, 1) != nil && time.Since(started) < 30*time.Second {
 		time.Sleep(5 * time.Millisecond)
 	}
 	r.ready = time.Since(started)
-	if err := warmUp(addr, s); err != nil {
-		return r, err
+	if !s.skewed {
+		require.NoError(t, to.warmUp(s.links))
 	}
-	cpuBefore := cpuTime(server.Process.Pid)
+	cpuBefore := db.settledCPU() + running.cpuTime()
 	if *profiles != "" && s.server == "" {
-		go saveProfile(ctx, s.name)
+		go saveProfile(ctx, s)
 	}
-	requests, took, err := load(addr)
-	stopping := time.Now()
-	if err = errors.Join(err, checkAnswers(addr, rand.IntN(s.links-200), 200), server.Process.Signal(syscall.SIGTERM)); err != nil {
-		return r, err
+	r.requests = load(to)
+	require.NoError(t, to.checkAnswers(rand.IntN(s.links-200), 200))
+	require.NoError(t, server.Process.Signal(syscall.SIGTERM))
+	r.peakKB = running.peakKB()
+	ended := server.Wait()
+	r.cpu = db.settledCPU() + server.ProcessState.UserTime() + server.ProcessState.SystemTime() - cpuBefore
+	if s.stores() {
+		require.NoError(t, ended)
+		checkStored(ctx, t, db.backend.Open(t, db.address), s, r.requests)
 	}
-	if err = server.Wait(); database != "" {
-		took += time.Since(stopping)
-		if err = errors.Join(err, checkStored(database, int64(s.links), requests)); err != nil {
-			return r, err
-		}
-	}
-	r.rate = float64(requests) / took.Seconds()
-	r.cpu = (server.ProcessState.UserTime() + server.ProcessState.SystemTime() - cpuBefore) / time.Duration(requests)
-	r.peakKB = server.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	return r, nil
+	return r
 }
 
-func (b *bench) wrk(ctx context.Context, s scenario, addr string) (requests int64, took time.Duration, err error) {
-	output, err := onCore(ctx, 1, "wrk", "-t1", fmt.Sprint("-c", connections), fmt.Sprintf("-d%.0fs", duration.Seconds()), "-s", b.path("wrk.lua"),
-		"http://"+addr, "--", fmt.Sprint(s.links), fmt.Sprint(s.skew), fmt.Sprint(s.createEvery), apiKey, b.path("agents"), fmt.Sprint(s.reconnects)).Output()
+func (b *bench) wrk(ctx context.Context, t *testing.T, s scenario, to target) (requests int64) {
+	output, err := onCore(ctx, loadCore, "wrk", "-t1", fmt.Sprint("-c", connections), fmt.Sprintf("-d%.0fs", s.length().Seconds()), "-s", b.path("wrk.lua"),
+		to.url(), "--", fmt.Sprint(s.links), fmt.Sprint(s.skewed), fmt.Sprint(s.createEvery), apiKey, b.path("agents"), fmt.Sprint(s.reconnects)).Output()
+	require.NoError(t, err)
 	_, summary, _ := bytes.Cut(output, []byte("\nresult "))
-	var micros, failures int64
-	if _, scanErr := fmt.Sscan(string(summary), &requests, &micros, &failures); scanErr != nil || failures > 0 || requests == 0 {
-		return 0, 0, errors.Join(err, fmt.Errorf("wrk reported failures:\n%s", output))
-	}
-	return requests, time.Duration(micros) * time.Microsecond, err
+	var failures int64
+	_, err = fmt.Sscan(string(summary), &requests, &failures)
+	require.True(t, err == nil && failures == 0 && requests > 0, "wrk reported failures:\n%s", output)
+	return requests
 }
 
-// cpuTime is what a running process has used so far.
-func cpuTime(pid int) time.Duration {
-	const tick, userField, systemField = 10 * time.Millisecond, 13, 14
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // without it, the warm-up counts too
-	var ticks int
-	for i, field := range strings.Fields(string(stat)) {
-		if n, _ := strconv.Atoi(field); i == userField || i == systemField {
-			ticks += n
-		}
-	}
-	return time.Duration(ticks) * tick
-}
-
-func saveProfile(ctx context.Context, scenario string) {
-	file := filepath.Join(*profiles, regexp.MustCompile(`\W+`).ReplaceAllString(scenario, "-")+".prof")
-	url := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%.0f", metricsAddr, duration.Seconds()-1)
-	_ = onCore(ctx, 1, "curl", "-sS", "--retry", "3", "--retry-connrefused", "-o", file, url).Run() // curl says why
+func saveProfile(ctx context.Context, s scenario) {
+	file := filepath.Join(*profiles, regexp.MustCompile(`\W+`).ReplaceAllString(s.name, "-")+".prof")
+	url := fmt.Sprintf("http://%s/debug/pprof/profile?seconds=%.0f", metricsAddr, s.length().Seconds()-1)
+	_ = onCore(ctx, loadCore, "curl", "-sS", "--retry", "3", "--retry-connrefused", "-o", file, url).Run() // curl says why
 }

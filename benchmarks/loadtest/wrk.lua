@@ -1,11 +1,11 @@
--- Arguments: links, Zipf's exponent or 0, one create in so many or 0, the API key, a file of user agents,
+-- Arguments: links, whether to pick them by Zipf's law, one create in so many or 0, the API key, a file of user agents,
 -- and whether each request has a connection of its own.
-local links, skew, createEvery, create
+local links, skewed, createEvery, create
 local tails, sent = {}, 0
 local format, random, floor = string.format, math.random, math.floor
 
 function init(args)
-  links, skew, createEvery = tonumber(args[1]), tonumber(args[2]), tonumber(args[3])
+  links, skewed, createEvery = tonumber(args[1]), args[2] == "true", tonumber(args[3])
   create = "POST /api/shorten HTTP/1.1\r\nHost: s.example\r\nAuthorization: Bearer " .. args[4] ..
     "\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
   local closing = args[6] == "true" and "\r\nConnection: close" or ""
@@ -15,9 +15,8 @@ function init(args)
 end
 
 local function pick()
-  if skew == 0 then return random(links) - 1 end
-  local u = random()
-  local rank = skew == 1 and links ^ u or (1 - u * (1 - links ^ (1 - skew))) ^ (1 / (1 - skew))
+  if not skewed then return random(links) - 1 end
+  local rank = links ^ random()
   -- Popular links are scattered over the table, not side by side.
   return floor(rank) * 2654443 % links
 end
@@ -33,5 +32,5 @@ end
 
 function done(summary)
   local e = summary.errors
-  io.write(format("\nresult %d %d %d\n", summary.requests, summary.duration, e.connect + e.read + e.write + e.status + e.timeout))
+  io.write(format("\nresult %d %d\n", summary.requests, e.connect + e.read + e.write + e.status + e.timeout))
 end

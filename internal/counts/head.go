@@ -18,6 +18,9 @@ const (
 	ArchivePrefix = "a:"
 )
 
+// List has every head, by the day of its latest click.
+const List = "clicked"
+
 const (
 	// spillBytes is how large the head's history may grow before it spills.
 	spillBytes = 4 << 10
@@ -50,7 +53,7 @@ type mark struct {
 }
 
 var headKind = records.Kind[head]{
-	Prefix: HeadPrefix, Format: 2, Attached: true, List: "clicked",
+	Prefix: HeadPrefix, Format: 2, Attached: true, List: List,
 	Encode: func(b []byte, h *head) []byte {
 		b = h.ref.Append(b)
 		b = wire.AppendInt(b, h.archived+h.recent.totals().clicks)

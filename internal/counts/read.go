@@ -85,7 +85,7 @@ func (r *Recorder) Clicked(ctx context.Context, since time.Time) iter.Seq2[[]sto
 	return func(yield func([]store.Record, error) bool) {
 		seen := map[int64]bool{}
 		walk := func(from int64) bool {
-			for page, err := range r.Store.Pages(ctx, store.Query{List: headKind.List, Limit: store.MaxPage}) {
+			for page, err := range r.Store.Pages(ctx, store.Query{List: List, Limit: store.MaxPage}) {
 				last := len(page) > 0 && page[len(page)-1].Position.Time < from
 				// A head keeps its Seq, which is random, wherever it moves.
 				page = slices.DeleteFunc(page, func(h store.Record) bool { return h.Position.Time < from || seen[h.Position.Seq] })
@@ -124,7 +124,7 @@ func (r *Recorder) Relist(ctx context.Context, ids []link.ID) error {
 	for _, record := range stored {
 		if row, err := r.heads.Read(record); err == nil && row.Exists() && record.List == "" {
 			// From the start of time, filing moves it to its latest click.
-			record.List = headKind.List
+			record.List = List
 			record.Position = store.Position{Time: 1, Seq: store.NewVersion()}
 			writes = append(writes, r.heads.Put(record, &row.Value))
 		}
