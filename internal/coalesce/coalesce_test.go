@@ -2,13 +2,17 @@ package coalesce
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shortkit/shortkit/internal/race"
 	"github.com/shortkit/shortkit/store"
 )
 
@@ -16,7 +20,7 @@ func TestWaitingWritesShareABatchAndGetTheirOwnOutcomes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		var batches [][]string
-		w := New(1, func(_ context.Context, writes []store.Write) (errs []error) {
+		w := NewWriter(1, func(_ context.Context, writes []store.Write) (errs []error) {
 			<-release
 			var keys []string
 			for _, write := range writes {
@@ -42,4 +46,71 @@ func TestWaitingWritesShareABatchAndGetTheirOwnOutcomes(t *testing.T) {
 		synctest.Wait()
 		require.Equal(t, [][]string{{"first"}, {"a", "b", "c"}, {"a"}}, batches)
 	})
+}
+
+func TestWaitingReadsShareABatchAndABadRecordFailsOnlyItsOwn(t *testing.T) {
+	errBad := errors.New("bad record")
+	get := func(_ context.Context, key string) (store.Record, error) {
+		switch key {
+		case "bad":
+			return store.Record{}, errBad
+		case "absent":
+			return store.Record{}, store.ErrNotFound
+		}
+		return store.Record{Key: key, Version: 1}, nil
+	}
+	for _, waiting := range [][]string{{"a", "absent", "b"}, {"a", "absent", "bad", "b"}} {
+		synctest.Test(t, func(t *testing.T) {
+			release := make(chan struct{})
+			var batches [][]string
+			r := NewReader(1, get, func(ctx context.Context, keys []string) (records []store.Record, err error) {
+				<-release
+				batches = append(batches, keys)
+				for _, key := range keys {
+					record, err := get(ctx, key)
+					if errors.Is(err, errBad) {
+						return nil, err
+					}
+					records = append(records, record)
+				}
+				return records, nil
+			})
+			// A read that comes while a batch with its key is under way must not take that answer.
+			for _, key := range append([]string{"a"}, waiting...) {
+				go func() {
+					want, wantErr := get(t.Context(), key)
+					got, err := r.Get(t.Context(), key)
+					assert.Equal(t, want, got)
+					assert.Equal(t, wantErr, err)
+				}()
+				synctest.Wait()
+			}
+			close(release)
+			synctest.Wait()
+			require.Equal(t, [][]string{{"a"}, waiting}, batches)
+		})
+	}
+}
+
+func TestEveryCallIsAnsweredWithinItsLanes(t *testing.T) {
+	const lanes = 3
+	var running, calls atomic.Int64
+	w := NewWriter(lanes, func(_ context.Context, writes []store.Write) []error {
+		defer running.Add(-1)
+		assert.LessOrEqual(t, running.Add(1), int64(lanes))
+		calls.Add(int64(len(writes)))
+		runtime.Gosched()
+		return make([]error, len(writes))
+	})
+	var want int64
+	// The number of callers goes up and down, so that writes go alone and together by turns.
+	for _, callers := range []int{1, 2, 300, 1, 4, 64, 2} {
+		race.Run(callers, func(caller int) {
+			for range 300 {
+				assert.NoError(t, w.Write(t.Context(), store.Insert(store.Record{Key: fmt.Sprint(caller % 200)})))
+			}
+		})
+		want += 300 * int64(callers)
+	}
+	require.Equal(t, want, calls.Load())
 }

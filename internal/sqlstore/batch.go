@@ -8,7 +8,7 @@ import (
 	"github.com/shortkit/shortkit/store"
 )
 
-// Lanes returns how many batches to keep under way on a pool of connections.
+// Lanes returns how many batches of writes to keep under way on a pool of connections.
 // Few lanes make large batches, and leave connections for reads.
 func Lanes(poolSize int) int {
 	return min(max(poolSize/4, 1), 4)

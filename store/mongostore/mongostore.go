@@ -32,7 +32,8 @@ import (
 
 const (
 	defaultCollection = "records"
-	// writeLanes is how many batches of single writes are under way at once.
+	// So many batches of single reads, and of single writes, are under way at once.
+	readLanes    = 8
 	writeLanes   = 4
 	closeTimeout = 2 * time.Second
 )
@@ -46,6 +47,7 @@ type Store struct {
 	linearizable  *mongo.Collection
 	knownTopology atomic.Pointer[topology]
 	fence         *fence
+	reader        *coalesce.Reader
 	writer        *coalesce.Writer
 	close         func() error
 }
@@ -92,7 +94,8 @@ func New(db *mongo.Database, opts ...Option) (*Store, error) {
 	if c.linearizable {
 		s.linearizable = s.collection(c.collection, readconcern.Linearizable())
 	}
-	s.writer = coalesce.New(writeLanes, s.WriteMany)
+	s.reader = coalesce.NewReader(readLanes, s.get, s.GetMany)
+	s.writer = coalesce.NewWriter(writeLanes, s.WriteMany)
 	return s, nil
 }
 

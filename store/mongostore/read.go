@@ -15,6 +15,14 @@ import (
 
 // Get implements [store.Store].
 func (s *Store) Get(ctx context.Context, key string) (store.Record, error) {
+	// A batch is not linearizable, and would let one shard that hangs hold up the rest.
+	if t := s.knownTopology.Load(); t == nil || t.sharded || s.linearizable != nil {
+		return s.get(ctx, key)
+	}
+	return s.reader.Get(ctx, key)
+}
+
+func (s *Store) get(ctx context.Context, key string) (store.Record, error) {
 	records, fenced := s.records, []string{key}
 	if s.linearizable != nil {
 		records, fenced = s.linearizable, nil

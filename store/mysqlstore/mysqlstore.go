@@ -25,6 +25,7 @@ type Store struct {
 	table  sqlstore.Table
 	sql    statements
 	logger *slog.Logger
+	reader *coalesce.Reader
 	writer *coalesce.Writer
 }
 
@@ -73,7 +74,9 @@ func New(db *sql.DB, options ...Option) (*Store, error) {
 		poolSize = defaultPoolSize()
 	}
 	s := &Store{db: db, table: table, sql: newStatements(table), logger: set.logger}
-	s.writer = coalesce.New(sqlstore.Lanes(poolSize), s.WriteMany)
+	lanes := sqlstore.Lanes(poolSize)
+	s.reader = coalesce.NewReader(2*lanes, s.get, s.GetMany)
+	s.writer = coalesce.NewWriter(lanes, s.WriteMany)
 	return s, nil
 }
 

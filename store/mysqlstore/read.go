@@ -11,8 +11,12 @@ import (
 	"github.com/shortkit/shortkit/store"
 )
 
-// Get implements [store.Store].
+// Get implements [store.Store]. Concurrent reads share a round trip.
 func (s *Store) Get(ctx context.Context, key string) (store.Record, error) {
+	return s.reader.Get(ctx, key)
+}
+
+func (s *Store) get(ctx context.Context, key string) (store.Record, error) {
 	r, err := sqlstore.Scan(s.db.QueryRowContext(ctx, s.sql.get, []byte(key)))
 	if errors.Is(err, sql.ErrNoRows) {
 		return store.Record{}, store.ErrNotFound

@@ -33,6 +33,7 @@ type Store struct {
 	sql     statements
 	logger  *slog.Logger
 
+	reader *coalesce.Reader
 	writer *coalesce.Writer
 
 	replicas []*replica
@@ -91,7 +92,9 @@ func New(pool *pgxpool.Pool, options ...Option) (*Store, error) {
 		return nil, fmt.Errorf("pgstore: %w", err)
 	}
 	s := &Store{primary: pool, table: table{name}, sql: newStatements(table{name}), logger: set.logger}
-	s.writer = coalesce.New(sqlstore.Lanes(int(pool.Stat().MaxConns())), s.WriteMany)
+	lanes := sqlstore.Lanes(int(pool.Stat().MaxConns()))
+	s.reader = coalesce.NewReader(2*lanes, s.get, s.GetMany)
+	s.writer = coalesce.NewWriter(lanes, s.WriteMany)
 	for i, replicaPool := range set.replicas {
 		s.replicas = append(s.replicas, newReplica(replicaPool, pool, &s.sql, set.logger.With("replica", i+1)))
 	}

@@ -11,13 +11,19 @@ import (
 	"github.com/shortkit/shortkit/store"
 )
 
-// Get implements [store.Store].
+// Get implements [store.Store]. Concurrent reads from one primary share a round trip.
 func (s *Store) Get(ctx context.Context, key string) (store.Record, error) {
-	return untilDone(ctx, func() (store.Record, error) { return s.get(ctx, key) })
+	q, err := s.queueOf(ctx, key)
+	if err != nil {
+		return store.Record{}, err
+	}
+	return q.reader.Get(ctx, key)
 }
 
 func (s *Store) get(ctx context.Context, key string) (store.Record, error) {
-	return recordFrom(key, s.client.Get(ctx, s.layout.partitionOf(key).recordKey(key)))
+	return untilDone(ctx, func() (store.Record, error) {
+		return recordFrom(key, s.client.Get(ctx, s.layout.partitionOf(key).recordKey(key)))
+	})
 }
 
 // GetMany implements [store.Batcher].

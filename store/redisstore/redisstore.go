@@ -43,8 +43,8 @@ type Store struct {
 	replicas      int
 	allowDataLoss bool
 	logger        *slog.Logger
-	// writers maps the address of each primary to its *coalesce.Writer.
-	writers sync.Map
+	// queues maps the address of each primary to its *queue.
+	queues sync.Map
 	// closeClient does nothing unless Open made the client.
 	closeClient func() error
 }

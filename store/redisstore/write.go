@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// lanes is how many batches may be on their way to one primary.
-	lanes = 4
 	// replicaTimeout bounds a WAIT. It is below the driver's read timeout.
 	replicaTimeout = 2 * time.Second
 	// A script that a Cluster turned away is sent again at this pace, for as
@@ -28,20 +26,11 @@ const (
 // round trip. It ignores w.Discard: a key that Redis expired by itself would
 // leave its index entries behind.
 func (s *Store) Write(ctx context.Context, w store.Write) error {
-	// A writer for each primary keeps one that hangs from holding up the rest.
-	var addr string
-	if s.cluster != nil {
-		node, err := s.cluster.MasterForKey(ctx, string(s.layout.partitionOf(w.Record.Key)))
-		if err != nil {
-			return wrap(err)
-		}
-		addr = node.Options().Addr
+	q, err := s.queueOf(ctx, w.Record.Key)
+	if err != nil {
+		return err
 	}
-	writer, ok := s.writers.Load(addr)
-	if !ok {
-		writer, _ = s.writers.LoadOrStore(addr, coalesce.New(lanes, s.WriteMany))
-	}
-	return writer.(*coalesce.Writer).Write(ctx, w)
+	return q.writer.Write(ctx, w)
 }
 
 // WriteMany implements [store.Batcher].

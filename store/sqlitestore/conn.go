@@ -1,9 +1,12 @@
 package sqlitestore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -19,14 +22,27 @@ const (
 	ownedSQL  = selectSQL + `WHERE list = ?1 AND owner = ?5 AND owner != ''` + pageSQL
 	dueSQL    = selectSQL + `WHERE due != 0 AND due <= ?1 ORDER BY due LIMIT ?2`
 
-	insertSQL = `INSERT OR IGNORE INTO records (key, version, doc, list, owner, time, seq, due)
-		VALUES (?1, ?3, ?4, ?5, ?6, ?7, ?8, ?9)`
+	// newestSQL reads back inserts, since each row's ID is one more than the highest.
+	newestSQL = `SELECT key FROM records ORDER BY rowid DESC LIMIT ?1`
+
 	replaceSQL = `UPDATE OR FAIL records SET version = ?3, doc = ?4, list = ?5, owner = ?6, time = ?7, seq = ?8, due = ?9
 		WHERE key = ?1 AND version = ?2`
 	// rewriteSQL spares the indexes when only the document changes.
 	rewriteSQL = `UPDATE OR FAIL records SET version = ?3, doc = ?4 WHERE key = ?1 AND version = ?2`
 	deleteSQL  = `DELETE FROM records WHERE key = ?1 AND version = ?2`
 )
+
+// maxRows are inserted by one statement, which opens and descends each index once.
+const maxRows = 16
+
+// insertSQL[n] inserts n rows.
+var insertSQL = func() (statements [maxRows + 1]string) {
+	const start, row = `INSERT OR IGNORE INTO records (key, version, doc, list, owner, time, seq, due) VALUES `, `(?, ?, ?, ?, ?, ?, ?, ?)`
+	for n := 1; n <= maxRows; n++ {
+		statements[n] = start + row + strings.Repeat(", "+row, n-1)
+	}
+	return statements
+}()
 
 // conn is one connection and its prepared statements.
 type conn struct {
@@ -59,12 +75,20 @@ func (c *conn) transact(begin string, work func() error) error {
 	// The transaction must end even if the caller has left.
 	defer c.db.SetInterrupt(c.db.SetInterrupt(context.Background()))
 	if err == nil {
-		err = c.exec("COMMIT")
+		err = c.commit()
 	}
 	if err != nil && !c.db.GetAutocommit() {
 		err = errors.Join(err, c.exec("ROLLBACK"))
 	}
 	return err
+}
+
+func (c *conn) commit() error {
+	file, _ := c.db.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER) // holding writes only saves time
+	if log, ok := file.(*logFile); ok {
+		return log.during(func() error { return c.exec("COMMIT") })
+	}
+	return c.exec("COMMIT")
 }
 
 func (c *conn) close() (err error) {
@@ -124,12 +148,66 @@ func (c *conn) due(now time.Time, limit int) ([]store.Record, error) {
 	return scanAll(stmt)
 }
 
-// write changes no row if the write's condition does not hold.
-func (c *conn) write(w *store.Write) error {
+// writeAll sets the outcome of each write whose condition does not hold.
+func (c *conn) writeAll(writes []store.Write, outcomes []error) (err error) {
+	for len(writes) > 0 && err == nil {
+		n := 0
+		for n < min(len(writes), maxRows) && writes[n].Op == store.OpInsert {
+			n++
+		}
+		if n > 0 {
+			err = c.insert(writes[:n], outcomes)
+		} else {
+			n = 1
+			err = c.change(&writes[0], &outcomes[0])
+		}
+		writes, outcomes = writes[n:], outcomes[n:]
+	}
+	return err
+}
+
+func (c *conn) insert(writes []store.Write, outcomes []error) error {
+	stmt, err := c.prepare(insertSQL[len(writes)])
+	if err != nil {
+		return err
+	}
+	const columns = 8
+	for i := range writes {
+		r, first := &writes[i].Record, 1+i*columns
+		if err := cmp.Or(stmt.BindText(first, r.Key), bindContent(stmt, first+1, r), bindFiling(stmt, first+3, r)); err != nil {
+			return err
+		}
+	}
+	if err := stmt.Exec(); err != nil || c.db.Changes() == int64(len(writes)) {
+		return err
+	}
+	inserted, err := c.newestKeys(c.db.Changes())
+	for i := range writes {
+		if !slices.Contains(inserted, writes[i].Record.Key) {
+			outcomes[i] = store.ErrConflict
+		}
+	}
+	return err
+}
+
+func (c *conn) newestKeys(n int64) (keys []string, err error) {
+	stmt, err := c.prepare(newestSQL)
+	if err != nil {
+		return nil, err
+	}
+	if err := stmt.BindInt64(1, n); err != nil {
+		return nil, err
+	}
+	for stmt.Step() {
+		keys = append(keys, stmt.ColumnText(0))
+	}
+	return keys, errors.Join(stmt.Err(), reset(stmt))
+}
+
+// change replaces or deletes a record.
+func (c *conn) change(w *store.Write, outcome *error) error {
 	r, old, sql := &w.Record, &w.Old, replaceSQL
 	switch {
-	case w.Op == store.OpInsert:
-		sql = insertSQL
 	case w.Op == store.OpDelete:
 		sql = deleteSQL
 	case r.List == old.List && r.Owner == old.Owner && r.Position == old.Position && r.Due.Equal(old.Due):
@@ -139,18 +217,34 @@ func (c *conn) write(w *store.Write) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(stmt.BindText(1, r.Key), stmt.BindInt64(2, old.Version))
-	if w.Op != store.OpDelete {
-		err = errors.Join(err, stmt.BindInt64(3, r.Version), stmt.BindBlob(4, r.Doc))
+	err = cmp.Or(stmt.BindText(1, r.Key), stmt.BindInt64(2, old.Version))
+	if sql != deleteSQL {
+		err = cmp.Or(err, bindContent(stmt, 3, r))
 	}
-	if stmt.BindCount() > 4 {
-		err = errors.Join(err, stmt.BindText(5, r.List), stmt.BindText(6, r.Owner), stmt.BindInt64(7, r.Position.Time),
-			stmt.BindInt64(8, r.Position.Seq), stmt.BindInt64(9, store.Millis(r.Due)))
+	if sql == replaceSQL {
+		err = cmp.Or(err, bindFiling(stmt, 5, r))
 	}
 	if err != nil {
 		return err
 	}
-	return stmt.Exec()
+	if err = stmt.Exec(); c.db.Changes() == 0 {
+		*outcome = store.ErrConflict
+	}
+	return err
+}
+
+// bindContent binds a version and a document, from the parameter numbered first.
+func bindContent(stmt *sqlite3.Stmt, first int, r *store.Record) error {
+	return cmp.Or(stmt.BindInt64(first, r.Version), stmt.BindBlob(first+1, r.Doc))
+}
+
+// bindFiling binds the five columns that the indexes have.
+func bindFiling(stmt *sqlite3.Stmt, first int, r *store.Record) error {
+	return cmp.Or(
+		stmt.BindText(first, r.List), stmt.BindText(first+1, r.Owner),
+		stmt.BindInt64(first+2, r.Position.Time), stmt.BindInt64(first+3, r.Position.Seq),
+		stmt.BindInt64(first+4, store.Millis(r.Due)),
+	)
 }
 
 func scan(row *sqlite3.Stmt, key string) store.Record {

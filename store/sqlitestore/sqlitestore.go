@@ -27,7 +27,8 @@ import (
 type Store struct {
 	writer  *pool
 	readers *pool
-	group   *coalesce.Writer
+	gets    *coalesce.Reader
+	writes  *coalesce.Writer
 	close   func() error
 }
 
@@ -40,14 +41,17 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err := create(path); err != nil {
 		return nil, fmt.Errorf("sqlitestore: %w", err)
 	}
+	registerVFS()
 	// modeof gives the write-ahead log the permissions of the database.
 	escaped := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
-	uri := "file:" + escaped + "?modeof=" + escaped
+	uri := "file:" + escaped + "?vfs=" + vfsName + "&modeof=" + escaped
+	readers := runtime.GOMAXPROCS(0) + 1
 	s := &Store{
 		writer:  newPool(uri, 1, writerSettings),
-		readers: newPool(uri, runtime.GOMAXPROCS(0)+1, readerSettings),
+		readers: newPool(uri, readers, readerSettings),
 	}
-	s.group = coalesce.New(1, s.WriteMany)
+	s.gets = coalesce.NewReader(readers, s.get, s.GetMany)
+	s.writes = coalesce.NewWriter(1, s.WriteMany)
 	// The writer goes last, so that it folds the log into the database.
 	s.close = sync.OnceValue(func() error { return errors.Join(s.readers.close(), s.writer.close()) })
 	if err := s.writer.use(ctx, migrate); err != nil {
@@ -78,8 +82,12 @@ func (s *Store) lookUp(ctx context.Context, work func(*conn) error) error {
 	return s.readers.use(ctx, work)
 }
 
-// Get implements [store.Store].
-func (s *Store) Get(ctx context.Context, key string) (r store.Record, err error) {
+// Get implements [store.Store]. Concurrent reads share a transaction.
+func (s *Store) Get(ctx context.Context, key string) (store.Record, error) {
+	return s.gets.Get(ctx, key)
+}
+
+func (s *Store) get(ctx context.Context, key string) (r store.Record, err error) {
 	err = s.lookUp(ctx, func(c *conn) (err error) {
 		r, err = c.get(key)
 		return err
@@ -106,23 +114,13 @@ func (s *Store) GetMany(ctx context.Context, keys []string) ([]store.Record, err
 }
 
 // Write implements [store.Store].
-func (s *Store) Write(ctx context.Context, w store.Write) error { return s.group.Write(ctx, w) }
+func (s *Store) Write(ctx context.Context, w store.Write) error { return s.writes.Write(ctx, w) }
 
 // WriteMany implements [store.Batcher].
 func (s *Store) WriteMany(ctx context.Context, writes []store.Write) []error {
 	outcomes := make([]error, len(writes))
 	err := s.writer.use(ctx, func(c *conn) error {
-		return c.transact("BEGIN IMMEDIATE", func() error {
-			for i := range writes {
-				if err := c.write(&writes[i]); err != nil {
-					return err
-				}
-				if c.db.Changes() == 0 {
-					outcomes[i] = store.ErrConflict
-				}
-			}
-			return nil
-		})
+		return c.transact("BEGIN IMMEDIATE", func() error { return c.writeAll(writes, outcomes) })
 	})
 	if err != nil {
 		return coalesce.Fail(len(writes), err)

@@ -2,9 +2,11 @@ package sqlitestore
 
 import (
 	"context"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -114,5 +116,31 @@ func TestEveryQuerySeeksAnIndexAndSortsNothing(t *testing.T) {
 			require.False(t, stmt.Step(), "the plan has a second step")
 			return stmt.Reset()
 		}))
+	}
+}
+
+func TestEachInsertOfOneStatementHasItsOwnOutcome(t *testing.T) {
+	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "links.db"))
+	require.NoError(t, err)
+	defer func() { require.NoError(t, s.Close()) }()
+	random, all, stored := rand.New(rand.NewPCG(1, 2)), inserts("key", 60, 10), map[string]bool{}
+	for range 200 {
+		// A conflict is with the very same write, as when one is sent again.
+		random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		writes := slices.Clone(all[:1+random.IntN(len(all))])
+		for i := range writes {
+			if random.IntN(5) == 0 {
+				writes[i] = store.Delete(writes[i].Record)
+			}
+		}
+		for i, err := range s.WriteMany(t.Context(), writes) {
+			key, inserting := writes[i].Record.Key, writes[i].Op == store.OpInsert
+			if stored[key] == inserting {
+				require.ErrorIs(t, err, store.ErrConflict)
+			} else {
+				require.NoError(t, err)
+			}
+			stored[key] = inserting
+		}
 	}
 }
