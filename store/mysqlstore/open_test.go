@@ -50,7 +50,7 @@ func TestBadURLsAreExplainedWithoutSecrets(t *testing.T) {
 		good + "ssl-mode=VERIFY_CA":           "needs ssl-ca",
 		good + "ssl-mode=REQUIRED&ssl-ca=pem": "needs ssl-mode",
 		good + "ssl-ca=absent.pem":            "absent.pem",
-		good + "ssl-ca=open_test.go":          "no PEM certificate",
+		good + "ssl-ca=open_test.go":          "no certificate in PEM form",
 	} {
 		_, err := parseURL(url)
 		require.ErrorContains(t, err, want, url)

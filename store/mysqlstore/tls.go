@@ -5,10 +5,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/shortkit/shortkit/internal/authorities"
 )
 
 // configureTLS follows the ssl-mode and ssl-ca of MySQL's own clients, which
@@ -24,7 +25,7 @@ func configureTLS(config *mysql.Config, host, mode, caFile string) error {
 			return errors.New("ssl-ca needs ssl-mode VERIFY_CA or VERIFY_IDENTITY")
 		}
 		var err error
-		if roots, err = readAuthorities(caFile); err != nil {
+		if roots, err = authorities.Read(caFile); err != nil {
 			return fmt.Errorf("ssl-ca: %w", err)
 		}
 	}
@@ -48,18 +49,6 @@ func configureTLS(config *mysql.Config, host, mode, caFile string) error {
 		return errors.New("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY")
 	}
 	return nil
-}
-
-func readAuthorities(path string) (*x509.CertPool, error) {
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return roots, nil
 }
 
 // signedBy checks who signed the server's certificate, but not the name in it.
