@@ -1,8 +1,12 @@
 package shortener_test
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -150,4 +154,35 @@ func TestManyRightPasswordsAtOnceAllGetIn(t *testing.T) {
 		_, err := r.visit(shortener.Visit{Code: "abc", Confirmed: true, Password: "pw"})
 		assert.NoError(t, err)
 	})
+}
+
+func TestClicksOnManyLinksLeaveNoCountsOfDeletedOnes(t *testing.T) {
+	a := newRig(t)
+	b := a.instance()
+	var codes []string
+	for i := range 1000 {
+		codes = append(codes, a.shorten(fmt.Sprint(page, i)).Code)
+		a.answer(shortener.Visit{Code: codes[i]})
+	}
+	heads := func() int {
+		return len(slices.DeleteFunc(a.store.Keys(), func(key string) bool { return !strings.HasPrefix(key, "c:") }))
+	}
+	require.NoError(t, a.Delete(t.Context(), codes[0]))
+	require.NoError(t, b.Delete(t.Context(), codes[1]))
+	var linksRead atomic.Int64
+	a.store.Intercept(func(_ context.Context, c testenv.Call) error {
+		if c.Op == "get" && strings.HasPrefix(c.Key, "l:") {
+			linksRead.Add(1)
+		}
+		return c.Do()
+	})
+	a.flush()
+	require.LessOrEqual(t, linksRead.Load(), int64(2), "cached links were read again")
+	require.Less(t, heads(), len(codes))
+
+	// The other instance's deletion may not have been heard of in time.
+	a.clock.Advance(2 * time.Hour)
+	_, err := a.Sweep(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, len(codes)-2, heads())
 }

@@ -61,7 +61,7 @@ func assemble(ctx context.Context, c *config, p *parts.Parts) error {
 	}
 	p.Clicks = counts.NewRecorder(counts.Config{
 		Store: p.Store, Secret: secret, Logger: c.logger, Prompt: len(c.observers) > 0,
-		KeyOf: p.Catalog.KeyOf, Inserted: p.Catalog.DropOrphans, Dropped: c.clicksDropped(),
+		KeyOf: p.Catalog.KeyOf, Inserted: p.Catalog.DropOrphans, Cached: p.Catalog.Caches.Holds, Dropped: c.clicksDropped(),
 		Inspect: func(click *counts.Click) {
 			p.Door.Locate(click)
 			p.Events.Click(click)

@@ -23,6 +23,8 @@ type share struct {
 	// addTo adds whatever the head has not yet taken, marks it, and reports
 	// whether there was any.
 	addTo func(*head) bool
+	// inBulk says that the share is one of very many, from the journal.
+	inBulk bool
 }
 
 // apply adds shares to their links' heads, and returns those it did not get to.
@@ -86,7 +88,11 @@ func (r *Recorder) applyOnce(ctx context.Context, shares []share, pacer *pace.Pa
 			again = append(again, written[i])
 		case err != nil:
 			return nil, err
-		case writes[i].Op == store.OpInsert:
+		case writes[i].Op != store.OpInsert:
+		case written[i].inBulk && r.Cached(written[i].ref):
+			// Reading the link would double the cost of a fold. If another instance
+			// has only just deleted it, the sweeper finds that out.
+		default:
 			inserted = append(inserted, writes[i].Record)
 		}
 	}

@@ -47,6 +47,7 @@ func (r *rig) recorder(st store.Store) *Recorder {
 	return NewRecorder(Config{
 		Store: guarded, Secret: []byte("secret"), Logger: guarded.Logger, Inserted: func(context.Context, []store.Record) {},
 		KeyOf:   func(l *link.Link) link.Key { return link.Key{Code: l.Code} },
+		Cached:  func(link.Ref) bool { return false },
 		Inspect: func(*Click) {}, Dropped: func(n int64) { r.dropped.Add(n) },
 	})
 }

@@ -186,7 +186,7 @@ func divide(chunks []*chunk, now quarter, pacer *pace.Pacer) []share {
 			if !ok {
 				n = int32(len(shares))
 				shareOf[ref.ID] = n
-				shares = append(shares, share{ref: ref})
+				shares = append(shares, share{ref: ref, inBulk: true})
 				ends = append(ends, 0)
 			}
 			entries = append(entries, entry{chunk: int32(i), profile: int32(first + number), share: n, visitor: visitor})

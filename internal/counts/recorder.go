@@ -37,6 +37,8 @@ type Config struct {
 	Inspect func(*Click)
 	// Inserted is told of links' first heads, whose links may have been deleted meanwhile.
 	Inserted func(context.Context, []store.Record)
+	// Cached reports whether this instance has a link in memory, and so has not heard of its deletion.
+	Cached func(link.Ref) bool
 	// Prompt has clicks inspected within a fraction of a second, and not at the next flush.
 	Prompt bool
 	// Dropped is told of clicks that there was no room for.

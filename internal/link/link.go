@@ -15,7 +15,7 @@ import (
 // Link is a link as stores and caches keep it. Times are Unix milliseconds, and
 // 0 for none. One that has been handed to a cache is shared and must not change.
 type Link struct {
-	// What every redirect reads comes first, to share a cache line.
+	// What every redirect reads comes first, to share a few cache lines.
 
 	LongURL string
 	// ExpiresAt is, for a deleted link, the time of deletion if that came first.
@@ -41,17 +41,17 @@ type Link struct {
 	Plain        bool
 	PasswordHash string
 	Rules        []model.Rule
+	Domain       string
+	Code         string
+	// Spelling is a [model.Spelling]. It decides the link's key, and so never changes.
+	Spelling string
 
-	Domain     string
-	Code       string
 	Owner      string
 	CreatedAt  int64
 	Title      string
 	Tags       []string
 	ExternalID string
 	ExpiredURL string
-	// Spelling is a [model.Spelling]. It decides the link's key, and so never changes.
-	Spelling string
 	// Meta has names and values by turns, in the order of the names.
 	Meta []string
 	// ImportedClicks are the clicks that came with the link from elsewhere.

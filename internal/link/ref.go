@@ -28,6 +28,15 @@ type Key struct {
 	Code   string
 }
 
+// Own returns a copy of the link's key. It uses the link's own bytes where it can,
+// so that comparing the key brings the long URL into the processor's cache too.
+func (l *Link) Own(key Key) Key {
+	if own := (Key{Domain: l.Domain, Code: l.Code}); own == key {
+		return own
+	}
+	return Key{Domain: strings.Clone(key.Domain), Code: strings.Clone(key.Code)}
+}
+
 // Prefix starts the key of every link's record.
 const Prefix = "l:"
 

@@ -269,7 +269,7 @@ func (r *Reader) lead(ctx context.Context, key store.Key, s *stripe, now int64) 
 // keep is called with the stripe locked.
 func (r *Reader) keep(s *stripe, key store.Key, e cache.Entry) {
 	if e.Link != nil {
-		r.Local.Set(inLink(key, e.Link), e)
+		r.Local.Set(e.Link.Own(key), e)
 		r.Log.Touch()
 		return
 	}
@@ -281,15 +281,6 @@ func (r *Reader) keep(s *stripe, key store.Key, e cache.Entry) {
 		clear(s.misses)
 	}
 	s.misses[key] = e.ReadAt
-}
-
-// inLink spells a key with the link's own bytes where it can, so that comparing
-// the key brings the long URL into the processor's cache too.
-func inLink(key store.Key, l *store.Link) store.Key {
-	if l.Code == key.Code {
-		key.Code = l.Code
-	}
-	return key
 }
 
 // read returns, with an error, whatever stale entry the shared cache had.
@@ -355,4 +346,10 @@ func (r *Reader) Peek(key store.Key, now int64) *link.Link {
 		return held.Link
 	}
 	return nil
+}
+
+// Holds reports whether this process has a link, however old, that is not deleted.
+func (r *Reader) Holds(ref link.Ref) bool {
+	l := r.held(ref.Key).Link
+	return l != nil && l.ID == ref.ID && !l.Deleted
 }
