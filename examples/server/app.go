@@ -16,6 +16,7 @@ import (
 	"github.com/shortkit/shortkit/accounts"
 	"github.com/shortkit/shortkit/analytics/geoip"
 	"github.com/shortkit/shortkit/cache"
+	"github.com/shortkit/shortkit/cache/packedcache"
 	"github.com/shortkit/shortkit/cache/rediscache"
 	"github.com/shortkit/shortkit/codegen"
 	"github.com/shortkit/shortkit/kafka"
@@ -89,8 +90,11 @@ func (redisLog) Printf(ctx context.Context, format string, args ...any) {
 
 func (a *app) options(ctx context.Context) ([]shortener.Option, error) {
 	var local cache.Cache
-	if a.CacheMB > 0 {
-		local = cache.New(cache.WithMaxBytes(a.CacheMB << 20))
+	switch size := a.CacheMB << 20; {
+	case size >= packedcache.MinBytes:
+		local = packedcache.New(size)
+	case size > 0:
+		local = cache.New(cache.WithMaxBytes(size))
 	}
 	options := []shortener.Option{
 		shortener.WithBaseURL(a.baseURL()), shortener.WithDomains(a.Domain...),
