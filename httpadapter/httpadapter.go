@@ -134,6 +134,13 @@ func (h *Handler) IsVisit(target string) bool {
 	return !hasForeign || h.foreignRoute(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: path, RawQuery: query}}, local) == nil
 }
 
+// IsCreate reports whether a request target is surely that of POST /api/shorten,
+// with no parameters. Its answer is small, and is never a stream.
+func (h *Handler) IsCreate(target string) bool {
+	local, ok := strings.CutPrefix(target, h.escapedBase)
+	return ok && local == createPath
+}
+
 func (h *Handler) foreignRoute(r *http.Request, path string) *api.ForeignRoute {
 	for i := range h.extensions {
 		if find := h.extensions[i].Foreign; find != nil {

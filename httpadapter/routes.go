@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	createPath    = "/api/shorten"
 	maxBatchBytes = 10 << 20
 	batchWeight   = 32
 )
@@ -22,7 +23,7 @@ func (h *Handler) routes() []api.Route {
 	one := func(more ...string) []string { return append(more, "owner", "domain") }
 	many := func(more ...string) []string { return append(more, api.SelectionParams...) }
 	return []api.Route{
-		{Method: "POST", Path: "/api/shorten", Needs: api.Create, Public: true, Params: []string{"owner", "qr"}, MaxBody: request, Serve: h.shorten},
+		{Method: "POST", Path: createPath, Needs: api.Create, Public: true, Params: []string{"owner", "qr"}, MaxBody: request, Serve: h.shorten},
 		{Method: "POST", Path: "/api/shorten/batch", Needs: api.Create, Params: []string{"owner"}, MaxBody: maxBatchBytes, Weight: batchWeight, Serve: h.shortenBatch},
 		{Method: "GET", Path: "/api/expand", Needs: api.Anyone, Params: []string{"shortURL", "domain"}, Serve: h.expand},
 

@@ -112,12 +112,13 @@ func (a *app) start(ctx context.Context, running *servers, front net.Listener, h
 		running.startHTTP(listener, plain, nil)
 	}
 	a.remember(ctx)
+	handler := map[string]http.Handler{"all": h, "redirect": h.Redirects(), "api": h.API()}[a.Role]
 	if secured == nil && a.Role != "api" {
-		var visits net.Listener
-		visits, front = fastredirect.Split(front, h)
-		running.startFast(visits, h)
+		var fast net.Listener
+		fast, front = fastredirect.Split(front, h, handler)
+		running.startFast(fast, h)
 	}
-	running.startHTTP(front, map[string]http.Handler{"all": h, "redirect": h.Redirects(), "api": h.API()}[a.Role], secured)
+	running.startHTTP(front, handler, secured)
 	if isOn(a.RedirectListen) {
 		listener, err := listen(ctx, running.limit, "--redirect-listen", a.RedirectListen)
 		if err != nil {

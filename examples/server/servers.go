@@ -22,7 +22,9 @@ import (
 const shutdownTimeout = 15 * time.Second
 
 func listen(ctx context.Context, limit *fastlistener.Limit, flag, address string) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	// Timeouts end a dead connection. TCP keep-alives would cost each new one four system calls.
+	config := net.ListenConfig{KeepAlive: -1}
+	listener, err := config.Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another address with %s", err, flag)
 	}

@@ -6,8 +6,11 @@ import (
 	"cmp"
 	"net"
 	"os"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -16,6 +19,51 @@ import (
 type conn struct {
 	*net.TCPConn
 	receive, send direction
+	// answered says that a write has come since the last read began.
+	answered atomic.Bool
+	// turns counts the reads that followed a write. prompt says that the peer has
+	// lately had its next request in by the time a read had yielded.
+	turns  int
+	prompt bool
+
+	// deadline is the one that both directions have, or nil if they may differ.
+	deadline atomic.Pointer[time.Time]
+}
+
+// SetDeadline costs nothing if it changes nothing.
+func (c *conn) SetDeadline(t time.Time) error {
+	if same := c.deadline.Load(); same != nil && same.Equal(t) {
+		return nil
+	}
+	c.deadline.Store(new(t))
+	return c.TCPConn.SetDeadline(t)
+}
+
+func (c *conn) SetReadDeadline(t time.Time) error {
+	c.deadline.Store(nil)
+	return c.TCPConn.SetReadDeadline(t)
+}
+
+func (c *conn) SetWriteDeadline(t time.Time) error {
+	c.deadline.Store(nil)
+	return c.TCPConn.SetWriteDeadline(t)
+}
+
+// yield lets other goroutines run before the read that follows an answer, for as
+// long as that pays. On a busy server the next request arrives meanwhile, which
+// saves a failed read and a wait at the poller.
+func (c *conn) yield() bool {
+	// The runtime polls only once nothing can run, so every run of yields must end.
+	const maxRun = 8
+	c.turns++
+	if c.turns%maxRun == 0 {
+		c.prompt = true
+		return false
+	}
+	if c.prompt {
+		runtime.Gosched()
+	}
+	return c.prompt
 }
 
 func wrap(tcp *net.TCPConn) net.Conn {
@@ -32,7 +80,11 @@ func wrap(tcp *net.TCPConn) net.Conn {
 func (c *conn) Read(p []byte) (int, error) {
 	c.receive.Lock()
 	defer c.receive.Unlock()
+	yielded := c.answered.Swap(false) && c.yield()
 	n, err := c.receive.transfer(p)
+	if yielded && c.receive.waited {
+		c.prompt = false
+	}
 	switch err := err.(type) { //nolint:errorlint // nothing has wrapped it
 	case *net.OpError:
 		err.Op = "read" // by which servers know a client that left
@@ -49,6 +101,7 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) Write(p []byte) (int, error) {
 	c.send.Lock()
 	defer c.send.Unlock()
+	c.answered.Store(true)
 	n, _ := c.send.transfer(p) // a failed socket fails the next write too
 	if n == len(p) {
 		return n, nil
@@ -65,6 +118,8 @@ type direction struct {
 	buf  []byte
 	n    int
 	err  error
+	// waited says that the socket was not ready at first.
+	waited bool
 }
 
 func (d *direction) bind(trap uintptr, whenReady func(func(fd uintptr) (done bool)) error) {
@@ -76,6 +131,7 @@ func (d *direction) bind(trap uintptr, whenReady func(func(fd uintptr) (done boo
 		} else if errno != syscall.EAGAIN && errno != syscall.EINTR {
 			d.err = errno
 		}
+		d.waited = d.waited || errno == syscall.EAGAIN
 		return errno != syscall.EAGAIN
 	}
 	d.call = func() error { return whenReady(try) }
@@ -83,6 +139,7 @@ func (d *direction) bind(trap uintptr, whenReady func(func(fd uintptr) (done boo
 
 // transfer returns 0 and nil if it has nothing to report.
 func (d *direction) transfer(p []byte) (n int, err error) {
+	d.waited = false
 	if d.buf, d.n, d.err = p, 0, nil; len(p) > 0 {
 		err = d.call()
 	}

@@ -84,3 +84,13 @@ func TestAnExchangeAllocatesNothing(t *testing.T) {
 		}
 	}))
 }
+
+func TestTheSameDeadlineIsSetAgainAfterOneDirectionHasChanged(t *testing.T) {
+	server, _ := connect(t)
+	past := time.Now()
+	require.NoError(t, server.SetDeadline(past))
+	require.NoError(t, server.SetWriteDeadline(time.Time{}))
+	require.NoError(t, server.SetDeadline(past))
+	_, err := server.Write([]byte("x"))
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+}

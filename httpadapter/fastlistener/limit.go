@@ -4,6 +4,8 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+
+	"github.com/shortkit/shortkit/internal/halfclose"
 )
 
 // sampleSize is how many connections are compared to find one to close.
@@ -40,7 +42,7 @@ func (l limitedListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &limitedConn{Conn: conn, limit: l.limit}
+	c := &limitedConn{Conn: halfclose.Of(conn), limit: l.limit}
 	c.activeAt.Store(l.limit.clock.Add(1))
 	if quietest := l.limit.admit(c); quietest != nil {
 		_ = quietest.Close() // its server sees a client that has left
@@ -69,7 +71,7 @@ func (lim *Limit) admit(c *limitedConn) (quietest *limitedConn) {
 }
 
 type limitedConn struct {
-	net.Conn
+	halfclose.Conn
 	limit    *Limit
 	activeAt atomic.Int64
 }
@@ -78,14 +80,6 @@ type limitedConn struct {
 func (c *limitedConn) Write(p []byte) (int, error) {
 	c.activeAt.Store(c.limit.clock.Load())
 	return c.Conn.Write(p)
-}
-
-// CloseWrite lets net/http finish a response before it drops a request's unread body.
-func (c *limitedConn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return nil
 }
 
 func (c *limitedConn) Close() error {

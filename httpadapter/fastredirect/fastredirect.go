@@ -49,6 +49,14 @@ func WithIdleTimeout(d time.Duration) Option {
 	return func(c *config) { c.idleTimeout = cmp.Or(d, c.idleTimeout) }
 }
 
+// extendDeadline gives a connection's requests of one moment the same deadline, so
+// that package fastlistener need not move a timer for each.
+func (c *config) extendDeadline(ctx *fasthttp.RequestCtx, now time.Time) {
+	moment := c.idleTimeout / 64
+	age := now.Sub(ctx.ConnTime()).Truncate(moment) + moment
+	_ = ctx.Conn().SetDeadline(ctx.ConnTime().Add(age + c.idleTimeout)) // a closed connection needs none
+}
+
 // NewServer returns a server for h's visitors, with limits and timeouts that
 // suit the open internet. Change its fields, if need be, before it serves. Give it
 // a listener from package fastlistener, or it stops when descriptors run out.
@@ -59,10 +67,18 @@ func NewServer(h *httpadapter.Handler, options ...Option) *fasthttp.Server {
 	}
 	return &fasthttp.Server{
 		Handler: func(ctx *fasthttp.RequestCtx) {
-			_ = ctx.Conn().SetDeadline(ctx.Time().Add(c.idleTimeout)) // a closed connection needs none
+			defer survive(ctx, h)
+			if conn, split := ctx.Conn().(*fastConn); split && ctx.IsPost() {
+				// A create may wait long for its turn to hash a password.
+				defer func() { c.extendDeadline(ctx, time.Now()) }()
+				serveCreate(ctx, conn.from.creates)
+				return
+			}
+			c.extendDeadline(ctx, ctx.Time())
+			// The names that are asked for are canonical, and need not be made so each time.
+			ctx.Request.Header.DisableNormalizing()
 			// A RequestCtx is a context too, but one that ends as soon as a
 			// shutdown begins, which would fail the requests being drained.
-			defer survive(ctx, h)
 			h.ServeVisitor(context.Background(), exchange{ctx})
 		},
 		// One deadline for each request does the work of fasthttp's three
@@ -82,7 +98,7 @@ func NewServer(h *httpadapter.Handler, options ...Option) *fasthttp.Server {
 // end the process.
 func survive(ctx *fasthttp.RequestCtx, h *httpadapter.Handler) {
 	if cause := recover(); cause != nil {
-		h.Logger().Error("panic while serving a visitor", "cause", cause, "stack", string(debug.Stack()))
+		h.Logger().Error("panic while serving a request", "cause", cause, "stack", string(debug.Stack()))
 		ctx.Error("something went wrong on the server, whose log says what", http.StatusInternalServerError)
 		ctx.Response.Header.Set("Cache-Control", "no-store")
 	}

@@ -5,92 +5,112 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/shortkit/shortkit/httpadapter"
+	"github.com/shortkit/shortkit/internal/halfclose"
 )
 
 // Split lets one plain HTTP address serve both visitors, fast, and all of h. Serve
-// visits with [NewServer], and rest with net/http. Closing visits closes l.
+// fast with [NewServer], and rest with net/http. Closing fast closes l.
 //
-// A connection stays with visits for as long as its requests are simple visits. At
-// the first that is not, it moves to rest for good, with that request unread. So
-// fasthttp never sees a body, and the two never disagree on where a request ends.
-func Split(l net.Listener, h *httpadapter.Handler) (visits, rest net.Listener) {
+// A connection stays with fast for as long as its requests are simple visits. At
+// the first that is not, it moves to rest for good, with that request unread. A
+// simple request is one that arrives whole and alone, so the two servers never
+// disagree on where it ends.
+//
+// Unless creates is nil, simple requests to POST /api/shorten stay too, and are
+// given to it. It should be the handler that serves rest, with any middleware.
+func Split(l net.Listener, h *httpadapter.Handler, creates http.Handler) (fast, rest net.Listener) {
 	moved := &movedListener{addr: l.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
-	return visitListener{Listener: l, handler: h, moved: moved}, moved
+	return &fastListener{Listener: l, handler: h, creates: creates, moved: moved}, moved
 }
 
-type visitListener struct {
+type fastListener struct {
 	net.Listener
 	handler *httpadapter.Handler
+	creates http.Handler
 	moved   *movedListener
 }
 
-func (l visitListener) Accept() (net.Conn, error) {
+func (l *fastListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return &visitConn{Conn: conn, handler: l.handler, moved: l.moved}, nil
+	return &fastConn{Conn: conn, from: l}, nil
 }
 
-// visitConn gives fasthttp one whole visit at each read, or else the end of the stream.
-type visitConn struct {
+// keeps reports whether data is a request for the fast server.
+func (l *fastListener) keeps(data string) bool {
+	method, target, ok := simpleRequest(data)
+	if method == http.MethodPost {
+		return ok && l.creates != nil && l.handler.IsCreate(target)
+	}
+	return ok && l.handler.IsVisit(target)
+}
+
+// fastConn gives fasthttp one whole request at each read, or else the end of the stream.
+type fastConn struct {
 	net.Conn
-	handler *httpadapter.Handler
-	moved   *movedListener
+	from *fastListener
 	// over says that the connection has been closed, or has moved.
 	over atomic.Bool
 }
 
-func (c *visitConn) Read(p []byte) (int, error) {
+func (c *fastConn) Read(p []byte) (int, error) {
 	if c.over.Load() {
 		return 0, io.EOF
 	}
 	n, err := c.Conn.Read(p)
-	if n == 0 {
-		return 0, err
-	}
-	if target, ok := simpleRequest(view(p[:n])); ok && c.handler.IsVisit(target) {
+	if n == 0 || c.from.keeps(view(p[:n])) {
 		return n, err
 	}
 	if c.over.CompareAndSwap(false, true) {
-		c.moved.add(&movedConn{Conn: c.Conn, unread: bytes.Clone(p[:n])})
+		c.from.moved.add(&movedConn{Conn: halfclose.Of(c.Conn), unread: bytes.Clone(p[:n])})
 	}
 	return 0, io.EOF
 }
 
-func (c *visitConn) Close() error {
+func (c *fastConn) Close() error {
 	if !c.over.CompareAndSwap(false, true) {
 		return nil
 	}
 	return c.Conn.Close()
 }
 
-// simpleRequest returns the target of data that is exactly one HTTP/1.1 GET or HEAD, with no body.
-func simpleRequest(data string) (target string, ok bool) {
+// simpleRequest reports whether data is exactly one HTTP/1.1 request: a GET or
+// HEAD with no body, or a POST with a body of a stated length.
+func simpleRequest(data string) (method, target string, ok bool) {
 	line, data, ok := cutLine(data)
-	method, line, _ := strings.Cut(line, " ")
+	method, line, _ = strings.Cut(line, " ")
 	target, version, _ := strings.Cut(line, " ")
-	if !ok || version != "HTTP/1.1" || method != http.MethodGet && method != http.MethodHead {
-		return "", false
+	if !ok || version != "HTTP/1.1" {
+		return "", "", false
 	}
+	var length string
 	for {
 		line, data, ok = cutLine(data)
 		switch {
 		case !ok:
-			return "", false
+			return "", "", false
+		case line == "" && method == http.MethodPost:
+			return method, target, length == ": "+strconv.Itoa(len(data))
 		case line == "":
-			return target, data == ""
-		case line[0] <= ' ', hasName(line, "Content-Length"), hasName(line, "Transfer-Encoding"), hasName(line, "Expect"):
-			return "", false
+			return method, target, length == "" && data == "" && (method == http.MethodGet || method == http.MethodHead)
+		case hasName(line, contentLength) && length == "" && len(line) > len(contentLength):
+			length = line[len(contentLength):]
+		case line[0] <= ' ', hasName(line, contentLength), hasName(line, "Transfer-Encoding"), hasName(line, "Expect"):
+			return "", "", false
 		}
 	}
 }
+
+const contentLength = "Content-Length"
 
 // cutLine takes a line that ends in CRLF, and has no other CR or LF.
 func cutLine(data string) (line, rest string, ok bool) {
@@ -140,7 +160,7 @@ func (l *movedListener) Addr() net.Addr { return l.addr }
 
 // movedConn first gives back what was read before it moved.
 type movedConn struct {
-	net.Conn
+	halfclose.Conn
 	unread []byte
 }
 
@@ -151,12 +171,4 @@ func (c *movedConn) Read(p []byte) (int, error) {
 	n := copy(p, c.unread)
 	c.unread = c.unread[n:]
 	return n, nil
-}
-
-// CloseWrite lets net/http finish a response before it drops a request's unread body.
-func (c *movedConn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return nil
 }

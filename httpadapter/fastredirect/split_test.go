@@ -13,27 +13,38 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/valyala/fasthttp"
 
 	"github.com/shortkit/shortkit/httpadapter"
 	"github.com/shortkit/shortkit/shortener"
 	"github.com/shortkit/shortkit/store/memstore"
 )
 
-func FuzzASimpleRequestIsOneWholeRequestToNetHTTP(f *testing.F) {
+func FuzzASimpleRequestIsOneWholeRequestToBothServers(f *testing.F) {
 	for _, headers := range []string{"", "content-length: 1\r\n", "A: b\nTransfer-Encoding: chunked\r\n", " x\r\n", "\r\nGET / HTTP/1.1\r\n"} {
 		f.Add("GET /abc HTTP/1.1\r\nHost: x\r\n" + headers + "\r\n")
+		f.Add("POST /abc HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n" + headers + "\r\n{}")
 	}
 	f.Fuzz(func(t *testing.T, data string) {
-		target, ok := simpleRequest(data)
+		method, target, ok := simpleRequest(data)
 		reader := bufio.NewReader(strings.NewReader(data))
 		request, err := http.ReadRequest(reader)
 		if !ok || err != nil {
 			return
 		}
-		require.Equal(t, target, request.RequestURI)
-		require.Equal(t, http.NoBody, request.Body)
+		require.Equal(t, method+" "+target, request.Method+" "+request.RequestURI)
+		body, err := io.ReadAll(request.Body)
+		require.NoError(t, err)
+		require.True(t, len(body) == 0 || method == http.MethodPost)
 		rest, _ := io.ReadAll(reader)
 		require.Empty(t, rest)
+
+		reader.Reset(strings.NewReader(data))
+		if fast := new(fasthttp.Request); fast.Header.Read(reader) == nil {
+			require.Equal(t, len(body), max(0, fast.Header.ContentLength()))
+			rest, _ = io.ReadAll(reader)
+			require.Equal(t, string(body), string(rest))
+		}
 	})
 }
 
@@ -51,7 +62,7 @@ func TestAConnectionMovesAtItsFirstRequestThatIsNoSimpleVisit(t *testing.T) {
 		h.ServeHTTP(w, r)
 	}))
 	var visits net.Listener
-	visits, slow.Listener = Split(slow.Listener, h)
+	visits, slow.Listener = Split(slow.Listener, h, nil)
 	fast := NewServer(h)
 	go func() { assert.NoError(t, fast.Serve(visits)) }()
 	defer func() { assert.NoError(t, fast.Shutdown()) }()
@@ -60,10 +71,11 @@ func TestAConnectionMovesAtItsFirstRequestThatIsNoSimpleVisit(t *testing.T) {
 
 	const visit = "GET /abc HTTP/1.1\r\nHost: x\r\n\r\n"
 	for request, statuses := range map[string][]int{
-		"GET /api/session HTTP/1.1\r\nHost: x\r\n\r\n":   {200},
-		"GET /%61pi/session HTTP/1.1\r\nHost: x\r\n\r\n": {200},
-		"GET /abc HTTP/1.1\nHost: x\n\n":                 {302},
-		visit + visit:                                    {302, 302},
+		"GET /api/session HTTP/1.1\r\nHost: x\r\n\r\n":                         {200},
+		"GET /%61pi/session HTTP/1.1\r\nHost: x\r\n\r\n":                       {200},
+		"GET /abc HTTP/1.1\nHost: x\n\n":                                       {302},
+		"POST /api/shorten HTTP/1.1\r\nHost: x\r\nContent-Length: 2\r\n\r\n{}": {401},
+		visit + visit: {302, 302},
 		// A body that looks like a request stays a body.
 		fmt.Sprintf("GET /nothing HTTP/1.1\r\nHost: x\r\ncontent-length: %d\r\n\r\n%s", len(visit), visit): {404},
 	} {
