@@ -86,6 +86,22 @@ func export(t *testing.T, s *shortener.Shortener) string {
 	return file.String()
 }
 
+// The clock stands still, so the cached link never grows old: only the change log can tell.
+func (d deployment) editSpreads(t *testing.T) {
+	s, _ := d.pair(t, shortener.WithClock(testenv.NewClock().Now))
+	code := shorten(t, s[0], page).Code
+	leadsTo := func(want string) bool {
+		got, err := s[1].Resolve(t.Context(), code)
+		return err == nil && got == want
+	}
+	require.True(t, leadsTo(page))
+	_, err := s[0].Edit(t.Context(), code, shortener.Change{LongURL: new(page + "2")})
+	require.NoError(t, err)
+	edited := time.Now()
+	require.Eventually(t, func() bool { return leadsTo(page + "2") }, time.Minute, 10*time.Millisecond)
+	t.Log("it took", time.Since(edited))
+}
+
 func TestEveryStore(t *testing.T) {
 	original := richExport(t)
 	handedOn := original
@@ -96,6 +112,7 @@ func TestEveryStore(t *testing.T) {
 			t.Run("racing visits to a limited link", d.racingVisits)
 			t.Run("counts add up", d.countsAddUp)
 			t.Run("sweep", d.sweep)
+			t.Run("an edit reaches the other instance", d.editSpreads)
 			if d.Addr != "" {
 				t.Run("lost replies", d.lostReplies)
 			}
