@@ -217,7 +217,7 @@ func TestSelectionsAgreeWithAPlainModel(t *testing.T) {
 
 func TestAPageCostsTheSameHoweverOldItsLinksAre(t *testing.T) {
 	r := newRig(t, shortener.WithDomains("go.example"))
-	oldest := r.shorten(page, shortener.Domain("go.example"), shortener.Tags("rare"), shortener.ExternalID("first"), shortener.Owner("ann"))
+	oldest := r.shorten(page, shortener.Domain("go.example"), shortener.Tags("rare"), shortener.ExternalID("first"), shortener.Owner("ann"), shortener.Disabled())
 	for i := range 3000 {
 		r.shorten(fmt.Sprint(page, i))
 	}
@@ -229,6 +229,7 @@ func TestAPageCostsTheSameHoweverOldItsLinksAre(t *testing.T) {
 	for _, s := range []selection{
 		{scope: shortener.Domain("go.example")}, {scope: shortener.Owner("ann")}, {query: shortener.Query{Tag: "rare"}},
 		{query: shortener.Query{ExternalID: "first"}}, {query: shortener.Query{Search: oldest.ShortURL}},
+		{query: shortener.Query{State: shortener.StateDisabled}},
 	} {
 		calls.Store(0)
 		s.query.Limit = 1

@@ -21,7 +21,7 @@ import (
 )
 
 // updateWorkers edit at once, which lets the store group their writes.
-const updateWorkers = 32
+const updateWorkers = 250
 
 // Update is what an import changes of a link that is there already.
 type Update struct {

@@ -12,13 +12,14 @@ import (
 	"github.com/shortkit/shortkit/internal/link"
 	"github.com/shortkit/shortkit/internal/records"
 	"github.com/shortkit/shortkit/internal/wire"
+	"github.com/shortkit/shortkit/model"
 	"github.com/shortkit/shortkit/store"
 )
 
-// An index entry is a record of its own, filed under a term: a tag, a domain or
-// an external ID. It is written before its link, so no link is ever missed. It is
-// checked against the link when read, so one that dangles does no harm, and it
-// is swept.
+// An index entry is a record of its own, filed under a term: a tag, a domain, an
+// external ID, or being disabled or blocked. It is written before its link, so no
+// link is ever missed. It is checked against the link when read, so one that
+// dangles does no harm, and it is swept.
 var entryKind = records.Kind[link.Ref]{
 	Prefix: "x:", Format: 1, List: "index", Attached: true,
 	Encode: func(b []byte, ref *link.Ref) []byte { return ref.Append(b) },
@@ -31,6 +32,14 @@ type term string
 func (c *Catalog) tagTerm(tag string) term       { return term(c.Hasher.Name("tag", codes.Fold(tag))) }
 func (c *Catalog) domainTerm(domain string) term { return term(c.Hasher.Name("domain", domain)) }
 func (c *Catalog) externalTerm(id string) term   { return term(c.Hasher.Name("externalID", id)) }
+
+// stateTerm is that of a state which a link is put in, and does not reach with time.
+func (c *Catalog) stateTerm(state model.State) (t term, indexed bool) {
+	if state != model.StateDisabled && state != model.StateBlocked {
+		return "", false
+	}
+	return term(c.Hasher.Name("state", string(state))), true
+}
 
 // offset is added to a link's position to give its entry's. That keeps the order
 // of a term's links, while no two entries of one link have the same position.
@@ -52,6 +61,9 @@ func (c *Catalog) termsOf(l *Stored) (terms []term) {
 	}
 	if l.ExternalID != "" {
 		terms = append(terms, c.externalTerm(l.ExternalID))
+	}
+	if t, indexed := c.stateTerm(l.State(0)); indexed {
+		terms = append(terms, t)
 	}
 	for _, tag := range l.Tags {
 		// Earlier versions let a link have one tag in two letter cases.
@@ -79,7 +91,7 @@ func (c *Catalog) putEntry(l *Stored, t term) store.Write {
 
 // sameTerms spares most edits the hashing of their terms.
 func sameTerms(a, b *Stored) bool {
-	return a.ID == b.ID && a.Deleted == b.Deleted && a.ExternalID == b.ExternalID && slices.Equal(a.Tags, b.Tags)
+	return a.ID == b.ID && a.Deleted == b.Deleted && a.State(0) == b.State(0) && a.ExternalID == b.ExternalID && slices.Equal(a.Tags, b.Tags)
 }
 
 // indexBefore writes the entries that the new links need, and reads those that

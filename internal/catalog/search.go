@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -66,7 +67,11 @@ func appendPlain(b []byte, s string) []byte {
 	b = append(b, s...)
 	for i, c := range b[start:] {
 		if c >= utf8.RuneSelf {
-			return append(append(b[:start], withoutAccents(codes.Fold(s))...), ' ')
+			b = b[:start+i]
+			for _, letter := range s[i:] {
+				b = append(b, plainLetter(letter)...)
+			}
+			break
 		}
 		if 'A' <= c && c <= 'Z' {
 			b[start+i] = c + 'a' - 'A'
@@ -75,13 +80,29 @@ func appendPlain(b []byte, s string) []byte {
 	return append(b, ' ')
 }
 
-func withoutAccents(s string) string {
+// plainLetters remembers the letters that have been met, up to the last emoji.
+// Working each out again would take half the time of a search.
+var plainLetters [0x20000]atomic.Pointer[string]
+
+func plainLetter(letter rune) string {
+	if int(letter) >= len(plainLetters) {
+		return plainText(string(letter))
+	}
+	plain := plainLetters[letter].Load()
+	if plain == nil {
+		plain = new(plainText(string(letter)))
+		plainLetters[letter].Store(plain)
+	}
+	return *plain
+}
+
+func plainText(s string) string {
 	return strings.Map(func(c rune) rune {
 		if unicode.Is(unicode.Mn, c) {
 			return -1
 		}
 		return c
-	}, norm.NFD.String(s))
+	}, norm.NFD.String(codes.Fold(s)))
 }
 
 // asTyped undoes the escapes and punycode of a long URL, as far as it can.

@@ -220,6 +220,9 @@ func (s *Selection) sources() (sources []source) {
 		if s.query.ExternalID != "" {
 			terms = append(terms, s.c.externalTerm(s.query.ExternalID))
 		}
+		if t, indexed := s.c.stateTerm(s.query.State); indexed {
+			terms = append(terms, t)
+		}
 		for _, tag := range s.tags {
 			terms = append(terms, s.c.tagTerm(tag))
 		}

@@ -208,30 +208,34 @@ func (e *entry) concerns(owner string) bool {
 // Erase removes the entries about an owner's things, and their name from the rest.
 func (h *Log) Erase(ctx context.Context, owner string) error {
 	quoted, _ := records.MarshalJSON(owner) // a string always encodes
-	var writes []store.Write
-	for row, err := range h.table.Rows(ctx, store.Query{Limit: store.MaxPage}) {
+	for page, err := range h.table.Store.Pages(ctx, store.Query{List: h.table.List, Limit: store.MaxPage}) {
 		if err != nil {
 			return err
 		}
-		e := &row.Value
-		switch {
-		case e.Owner == owner:
-			writes = append(writes, store.Delete(row.Record))
-		case bytes.Contains(row.Record.Doc, quoted):
-			e.forget(owner, quoted)
-			w := h.table.Put(row.Record, e)
-			w.Record.Position = row.Record.Position
-			writes = append(writes, w)
-		}
-		if len(writes) == store.MaxPage {
-			if _, err := h.table.Store.Try(ctx, writes); err != nil {
-				return err
+		var writes []store.Write
+		for _, record := range page {
+			// Looking for the name is far quicker than decoding every entry.
+			if bytes.Contains(record.Doc, quoted) {
+				writes = append(writes, h.erasure(record, owner, quoted))
 			}
-			writes = nil
+		}
+		if _, err := h.table.Store.Try(ctx, writes); err != nil {
+			return err
 		}
 	}
-	_, err := h.table.Store.Try(ctx, writes)
-	return err
+	return nil
+}
+
+// erasure returns the write that takes an owner's name out of a record that has it.
+func (h *Log) erasure(record store.Record, owner string, quoted []byte) store.Write {
+	row, err := h.table.Read(record)
+	if err != nil || row.Value.Owner == owner {
+		return store.Delete(record)
+	}
+	row.Value.forget(owner, quoted)
+	w := h.table.Put(record, &row.Value)
+	w.Record.Position = record.Position
+	return w
 }
 
 func (e *entry) forget(owner string, quoted []byte) {

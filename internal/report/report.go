@@ -15,6 +15,7 @@ import (
 	"github.com/shortkit/shortkit/internal/counts"
 	"github.com/shortkit/shortkit/internal/records"
 	"github.com/shortkit/shortkit/internal/tally"
+	"github.com/shortkit/shortkit/internal/tasks"
 	"github.com/shortkit/shortkit/internal/wire"
 	"github.com/shortkit/shortkit/model"
 	"github.com/shortkit/shortkit/store"
@@ -145,20 +146,38 @@ func fillPage(ctx context.Context, selection *catalog.Selection, first, limit in
 	return found, nil
 }
 
+// describedBatch is some links of a selection, and their counts.
+type describedBatch struct {
+	catalog.Batch
+	all []described
+}
+
+func (r *Reporter) describedBatches(ctx context.Context, batches iter.Seq2[catalog.Batch, error]) iter.Seq2[describedBatch, error] {
+	return func(yield func(describedBatch, error) bool) {
+		for batch, err := range batches {
+			var all []described
+			if err == nil {
+				all, err = r.describeAll(ctx, batch.Links, make([]model.Link, len(batch.Links)))
+			}
+			if !yield(describedBatch{batch, all}, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
 // walk yields the links of a selection with their counts, until yield returns an
 // error. It ends with an error that names the records which it had to pass over.
 func (r *Reporter) walk(ctx context.Context, selection *catalog.Selection, yield func(*catalog.Stored, *described) error) error {
 	var damaged damage
-	for batch, err := range selection.All(ctx, firstSearch) {
-		if err != nil {
-			return err
-		}
+	// Listing, reading counts and the caller's own work go on side by side.
+	for batch, err := range tasks.Ahead(r.describedBatches(ctx, selection.Ahead(ctx))) {
 		damaged.add(batch.Unreadable...)
-		all, err := r.describeAll(ctx, batch.Links, make([]model.Link, len(batch.Links)))
-		for i := 0; i < len(all) && err == nil; i++ {
-			err = yield(batch.Links[i], &all[i])
-			if all[i].damage != nil {
-				damaged.add(records.NameIn(all[i].damage))
+		for i := 0; i < len(batch.all) && err == nil; i++ {
+			d := &batch.all[i]
+			err = yield(batch.Links[i], d)
+			if d.damage != nil {
+				damaged.add(records.NameIn(d.damage))
 			}
 		}
 		if err != nil {
