@@ -87,27 +87,81 @@ var linkOrders = map[string]func(a, b shortener.Link) int{
 	"visits":      byClicks, "nonBotVisits": byClicks,
 }
 
-// tagFilter reports whether a link has any, or all, of the tags in a parameter.
-func tagFilter(c *api.Call, name string, ifNone bool) (func(*shortener.Link) bool, error) {
-	tags, mode := cleanTags(c.Query[name+"[]"]), cmp.Or(c.Param(name+"Mode"), "any")
+// tagFilter is met by a link with any, or all, of some tags.
+type tagFilter struct {
+	tags []string
+	all  bool
+}
+
+func tagFilterOf(c *api.Call, name string) (tagFilter, error) {
+	mode := cmp.Or(c.Param(name+"Mode"), "any")
 	if mode != "any" && mode != "all" {
-		return nil, model.Invalid(name+"Mode", "must be any or all")
+		return tagFilter{}, model.Invalid(name+"Mode", "must be any or all")
 	}
-	return func(l *shortener.Link) bool {
-		if len(tags) == 0 {
-			return ifNone
+	return tagFilter{cleanTags(c.Query[name+"[]"]), mode == "all"}, nil
+}
+
+func (f tagFilter) meets(l *shortener.Link) bool {
+	if f.tags == nil {
+		return false
+	}
+	own := cleanTags(l.Tags)
+	has := func(tag string) bool { return slices.Contains(own, tag) }
+	if f.all {
+		return !slices.ContainsFunc(f.tags, func(tag string) bool { return !has(tag) })
+	}
+	return slices.ContainsFunc(f.tags, has)
+}
+
+// maxSpellings is the most tags that are looked up to spare a scan.
+const maxSpellings = 64
+
+// spellingsOf returns the tags that Shlink takes for one, since it writes a space as
+// a hyphen. It stops once it has more than maxSpellings.
+func spellingsOf(tag string) []string {
+	spellings := []string{tag}
+	for i := 0; i < len(tag) && len(spellings) <= maxSpellings; i++ {
+		if tag[i] == '-' {
+			for _, s := range spellings {
+				spellings = append(spellings, s[:i]+" "+s[i+1:])
+			}
 		}
-		own := cleanTags(l.Tags)
-		lacking := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return slices.Contains(own, tag) })
-		return len(lacking) == 0 || mode == "any" && len(lacking) < len(tags)
-	}, nil
+	}
+	return spellings
+}
+
+// indexedTag returns a tag of ours that every link which meets the filter has, or "".
+func (sv server) indexedTag(c *api.Call, f tagFilter) (string, error) {
+	var spellings []string
+	for i, tag := range f.tags {
+		if i == 0 || !f.all && len(spellings) <= maxSpellings {
+			spellings = append(spellings, spellingsOf(tag)...)
+		}
+	}
+	if len(spellings) == 0 || len(spellings) > maxSpellings {
+		return "", nil
+	}
+	var used []string
+	for _, tag := range spellings {
+		page, err := sv.s.List(c.Ctx, shortener.Query{Tag: tag, Limit: 1}, scope(c)...)
+		if err != nil {
+			return "", err
+		}
+		if len(page.Links) > 0 || page.Next != "" {
+			used = append(used, tag)
+		}
+	}
+	if len(used) > 1 {
+		return "", nil
+	}
+	return append(used, spellings[0])[0], nil
 }
 
 func (sv server) list(c *api.Call, _ string) (any, error) {
 	p, err1 := pagingOf(c, 10)
 	order, err2 := orderOf(c, linkOrders)
-	included, err3 := tagFilter(c, "tags", true)
-	excluded, err4 := tagFilter(c, "excludeTags", false)
+	included, err3 := tagFilterOf(c, "tags")
+	excluded, err4 := tagFilterOf(c, "excludeTags")
 	from, err5 := period.Start("startDate", c.Param("startDate"), time.UTC)
 	to, err6 := period.End("endDate", c.Param("endDate"), time.UTC)
 	if err := cmp.Or(err1, err2, err3, err4, err5, err6); err != nil {
@@ -123,11 +177,25 @@ func (sv server) list(c *api.Call, _ string) (any, error) {
 	if !to.IsZero() {
 		q.CreatedTo = to.Add(time.Second) // Shlink includes the end, to the second
 	}
+	var err error
+	if q.Tag, err = sv.indexedTag(c, included); err != nil {
+		return nil, err
+	}
+	list := lookup.List{Links: sv.s.Links(c.Ctx, q, scope(c)...), Order: order, Skip: p.skip(), Take: p.size}
 	now := time.Now()
-	links, total, err := lookup.Window(sv.s.Links(c.Ctx, q, scope(c)...), func(l *shortener.Link) bool {
+	dropUsedUp, dropExpired := c.Param("excludeMaxVisitsReached") == "true", c.Param("excludePastValidUntil") == "true"
+	list.Keep = func(l *shortener.Link) bool {
 		usedUp, expired := l.MaxVisits > 0 && l.UsedVisits >= l.MaxVisits, !l.ExpiresAt.IsZero() && l.ExpiresAt.Before(now)
-		return included(l) && !excluded(l) && (!usedUp || c.Param("excludeMaxVisitsReached") != "true") && (!expired || c.Param("excludePastValidUntil") != "true")
-	}, order, p.skip(), p.size)
+		return (included.tags == nil || included.meets(l)) && !excluded.meets(l) && (!usedUp || !dropUsedUp) && (!expired || !dropExpired)
+	}
+	// With no condition that is Shlink's alone, the list is a selection of ours.
+	if (included.tags == nil || len(included.tags) == 1 && q.Tag != "") && excluded.tags == nil && !dropUsedUp && !dropExpired {
+		list.Count = func() (int, error) {
+			summary, err := sv.summary(c, q)
+			return int(summary.Links), err
+		}
+	}
+	links, total, err := list.Window()
 	shown := make([]shlinkapi.Link, len(links))
 	for i := 0; i < len(links) && err == nil; i++ {
 		shown[i], err = sv.show(c, &links[i], false)
@@ -135,8 +203,8 @@ func (sv server) list(c *api.Call, _ string) (any, error) {
 	return shlinkapi.LinkList{ShortURLs: pageOf(p, shown, total)}, err
 }
 
-func (sv server) summary(c *api.Call) (shortener.Summary, error) {
-	return sv.s.Summarize(c.Ctx, shortener.Query{}, analytics.Range{}, 1, scope(c)...)
+func (sv server) summary(c *api.Call, q shortener.Query) (shortener.Summary, error) {
+	return sv.s.Summarize(c.Ctx, q, analytics.Range{}, 1, scope(c)...)
 }
 
 func byTagClicks(a, b shortener.TagTotal) int { return cmp.Compare(a.Clicks, b.Clicks) }
@@ -154,7 +222,7 @@ func tagPage[T any](sv server, c *api.Call, show func(shortener.TagTotal) T) (an
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
-	summary, err := sv.summary(c)
+	summary, err := sv.summary(c, shortener.Query{})
 	term := strings.ToLower(c.Param("searchTerm"))
 	tags := slices.DeleteFunc(summary.Tags, func(t shortener.TagTotal) bool { return !strings.Contains(strings.ToLower(t.Tag), term) })
 	if order != nil {
@@ -232,7 +300,7 @@ func (sv server) deleteTags(c *api.Call, _ string) (any, error) {
 
 // visits has no orphans: visits that meet no link are not counted.
 func (sv server) visits(c *api.Call, _ string) (any, error) {
-	summary, err := sv.summary(c)
+	summary, err := sv.summary(c, shortener.Query{})
 	return map[string]map[string]shlinkapi.Summary{"visits": {"nonOrphanVisits": summaryOf(&summary.Stats), "orphanVisits": {}}}, err
 }
 

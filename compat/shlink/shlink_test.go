@@ -137,6 +137,37 @@ func TestLists(t *testing.T) {
 	assert.Contains(t, s.Expect(200, "GET /rest/v3/visits", "", keyHeader(s, "root", "admin")).Body, `"nonOrphanVisits":{"total":114,`)
 }
 
+func TestALongListIsNotReadToItsEndAndTagsHaveEverySpelling(t *testing.T) {
+	s := compattest.Start(t, shlink.New)
+	for i, tag := range []string{"Spring Sale", "summer sale", "summer-sale"} {
+		s.Add(shortener.Link{Code: fmt.Sprint("tagged", i), Owner: "ann", Tags: []string{tag}})
+	}
+	const links = 8000
+	for i := 3; i < links; i++ {
+		s.Add(shortener.Link{Code: fmt.Sprint("plain", i), Owner: "ann"})
+	}
+	key := keyHeader(s, "ann", "read")
+	list := func(query string) (found string, reads int64) {
+		before := s.Store.Reads.Load()
+		page := testenv.Decode[shlinkapi.LinkList](t, s.Expect(200, "GET /rest/v3/short-urls?"+query, "", key)).ShortURLs
+		return fmt.Sprint(len(page.Data), " of ", page.Pagination.TotalItems), s.Store.Reads.Load() - before
+	}
+	for query, want := range map[string]string{
+		"": "10 of 8000", "tags[]=spring-sale": "1 of 1", "tags[]=Spring+Sale&tags[]=unused": "1 of 1", "tags[]=unused": "0 of 0",
+	} {
+		found, reads := list(query)
+		assert.Equal(t, want, found, query)
+		assert.Less(t, reads, int64(links), query)
+	}
+	for query, want := range map[string]string{
+		"tags[]=summer-sale": "2 of 2", "tags[]=summer-sale&tags[]=spring-sale": "3 of 3", "excludeTags[]=summer-sale": "10 of 7998",
+		"tags[]=a" + strings.Repeat("-a", 30): "0 of 0", "itemsPerPage=3000&page=3": "2000 of 8000",
+	} {
+		found, _ := list(query)
+		assert.Equal(t, want, found, query)
+	}
+}
+
 func TestHealthAndPreflightNeedNoKey(t *testing.T) {
 	s := compattest.Start(t, shlink.New)
 	preflight := s.Expect(204, "OPTIONS /rest/v3/short-urls/a", "", "Origin: https://app.example", "Access-Control-Request-Headers: x-api-key").Header

@@ -214,14 +214,33 @@ func (sv server) linkStats(c *api.Call, params url.Values) (answer, error) {
 	return success(needsFormat, field{"link", row(&l)}), err
 }
 
-func (sv server) totals(c *api.Call) (totals object, links int, err error) {
-	summary, err := sv.s.Summarize(c.Ctx, shortener.Query{}, analytics.Range{}, 1, scope(c))
-	return object{{"total_links", summary.Links}, {"total_clicks", summary.Clicks}}, int(summary.Links), err
+// topLinks is how many of the most clicked links a summary is asked for.
+const topLinks = 1000
+
+func (sv server) summary(c *api.Call) (shortener.Summary, error) {
+	return sv.s.Summarize(c.Ctx, shortener.Query{}, analytics.Range{}, topLinks, scope(c))
+}
+
+func totalsOf(summary *shortener.Summary) object {
+	return object{{"total_links", summary.Links}, {"total_clicks", summary.Clicks}}
 }
 
 func (sv server) dbStats(c *api.Call, _ url.Values) (answer, error) {
-	totals, _, err := sv.totals(c)
-	return success(needsFormat, field{"db-stats", totals}), err
+	summary, err := sv.summary(c)
+	return success(needsFormat, field{"db-stats", totalsOf(&summary)}), err
+}
+
+// linksOf reads the links that a summary names, but for any that have since gone.
+func (sv server) linksOf(c *api.Call, top []shortener.TopLink) (links []shortener.Link, err error) {
+	for _, named := range top {
+		l, err := sv.s.Get(c.Ctx, named.Code, scope(c), shortener.Domain(named.Domain))
+		if err == nil {
+			links = append(links, l)
+		} else if !errors.Is(err, shortener.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return links, nil
 }
 
 func orderOf(filter string) func(a, b shortener.Link) int {
@@ -239,7 +258,8 @@ func orderOf(filter string) func(a, b shortener.Link) int {
 }
 
 func (sv server) stats(c *api.Call, params url.Values) (answer, error) {
-	totals, count, err := sv.totals(c)
+	summary, err := sv.summary(c)
+	totals, count := totalsOf(&summary), int(summary.Links)
 	// As in PHP, what is not a number is 0.
 	limit, _ := strconv.Atoi(params.Get("limit"))
 	start, _ := strconv.Atoi(params.Get("start"))
@@ -251,8 +271,17 @@ func (sv server) stats(c *api.Call, params url.Values) (answer, error) {
 		start = min(max(start, 0), lookup.MaxWindow)
 		limit = min(limit, lookup.MaxWindow-start)
 	}
-	all := sv.s.Links(c.Ctx, shortener.Query{}, scope(c))
-	links, _, err := lookup.Window(all, func(*shortener.Link) bool { return true }, orderOf(params.Get("filter")), max(start, 0), limit)
+	filter := params.Get("filter")
+	list := lookup.List{
+		Links: sv.s.Links(c.Ctx, shortener.Query{}, scope(c)), Order: orderOf(filter), Skip: max(start, 0), Take: limit,
+		Count: func() (int, error) { return count, nil },
+	}
+	var links []shortener.Link
+	if (filter == "top" || filter == "") && list.Skip <= len(summary.Top)-limit {
+		links, err = sv.linksOf(c, summary.Top[list.Skip:][:limit])
+	} else {
+		links, _, err = list.Window()
+	}
 	var rows object
 	for i := range links {
 		rows = append(rows, field{"link_" + strconv.Itoa(i+1), row(&links[i])})

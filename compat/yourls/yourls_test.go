@@ -44,6 +44,10 @@ func TestEachActionInJSON(t *testing.T) {
 	} {
 		assert.JSONEq(t, want, s.Expect(200, signed+"format=json&action="+query, "").Body, query)
 	}
+	// A summary names only the links that have clicks.
+	s.Add(shortener.Link{Code: "unclicked", Owner: "ann"})
+	assert.Regexp(t, `link_1.*/once.*link_2.*/unclicked`, s.Expect(200, signed+"format=json&action=stats&filter=top&start=1&limit=2", "").Body)
+	assert.Regexp(t, `link_1.*/a.*link_2.*/once`, s.Expect(200, signed+"format=json&action=stats&filter=top&limit=2", "").Body)
 	// Scripts that fetch every link ask for more than there can be.
 	assert.Contains(t, s.Expect(200, signed+"format=json&action=stats&filter=last&limit=999999", "").Body, "link_2")
 	assert.Contains(t, s.Expect(200, signed+"format=json&action=stats&filter=rand&limit=999999", "").Body, "link_2")

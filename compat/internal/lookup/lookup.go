@@ -32,37 +32,58 @@ func Existing(c *api.Call, s *shortener.Shortener, longURL, domain string, same 
 	return nil, err
 }
 
-// Window returns part of an ordered list of the links that pass keep, and how
-// many there are in all. With no order they are newest first.
-func Window(links iter.Seq2[shortener.Link, error], keep func(*shortener.Link) bool, order func(a, b shortener.Link) int, skip, take int) (window []shortener.Link, total int, err error) {
-	if skip < 0 || take > MaxWindow || order != nil && skip > MaxWindow-take {
+// List is a list of links, and the part of it that is wanted.
+type List struct {
+	// Links are newest first.
+	Links iter.Seq2[shortener.Link, error]
+	// Keep, unless nil, says which of them are in the list.
+	Keep func(*shortener.Link) bool
+	// Order is nil for newest first.
+	Order func(a, b shortener.Link) int
+	// Count, unless nil, returns about how long the list is, and spares reading a
+	// long one to its end.
+	Count      func() (int, error)
+	Skip, Take int
+}
+
+// countedAhead is how far past a window links are counted one by one. So the
+// total is exact near the end, and a client that goes by it misses no page.
+const countedAhead = 1000
+
+// Window returns the part that is wanted, and how many links there are in all.
+func (list *List) Window() (window []shortener.Link, total int, err error) {
+	if list.Skip < 0 || list.Take > MaxWindow || list.Order != nil && list.Skip > MaxWindow-list.Take {
 		return nil, 0, model.Invalid("page", "reaches past the first %d links in this order: narrow the list", MaxWindow)
 	}
 	trim := func() {
-		slices.SortStableFunc(window, order)
-		window = window[:min(len(window), skip+take)]
+		slices.SortStableFunc(window, list.Order)
+		window = window[:min(len(window), list.Skip+list.Take)]
 	}
-	for l, err := range links {
+	for l, err := range list.Links {
 		if errors.Is(err, shortener.ErrUnreadable) {
 			break
 		}
 		if err != nil {
 			return nil, 0, err
 		}
-		if !keep(&l) {
+		if list.Keep != nil && !list.Keep(&l) {
 			continue
 		}
-		if order != nil || total >= skip && total-skip < take {
+		if list.Order != nil || total >= list.Skip && total-list.Skip < list.Take {
 			window = append(window, l)
 		}
 		total++
-		if order != nil && len(window) > 2*(skip+take) {
+		if list.Order == nil && list.Count != nil && total-list.Skip > list.Take+countedAhead {
+			counted, err := list.Count()
+			return window, max(counted, total), err
+		}
+		if list.Order != nil && len(window) > 2*(list.Skip+list.Take) {
 			trim()
 		}
 	}
-	if order != nil {
+	if list.Order != nil {
 		trim()
-		window = window[min(len(window), skip):]
+		window = window[min(len(window), list.Skip):]
 	}
 	return window, total, nil
 }
