@@ -32,18 +32,23 @@ func longURLOf(link int) string {
 	return fmt.Sprintf("https://www.example.com/articles/%d/a-title-of-the-usual-length?utm_source=newsletter", link)
 }
 
+func listen(addr string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", addr)
+	if err == nil && *wrap {
+		listener = fastlistener.Wrap(listener)
+	}
+	return listener, err
+}
+
 // serveBare speaks TLS if it is given a certificate.
 func serveBare(library, addr, certFile, keyFile string) error {
 	links := map[string]string{}
 	for link := range baseLinks {
 		links["/"+codeOf(link)] = longURLOf(link)
 	}
-	listener, err := net.Listen("tcp", addr)
+	listener, err := listen(addr)
 	if err != nil {
 		return err
-	}
-	if library == wrappedFast {
-		listener = fastlistener.Wrap(listener)
 	}
 	if certFile != "" {
 		cert, err := tls.LoadX509KeyPair(certFile, keyFile)
@@ -101,9 +106,13 @@ func serveEmbedded(addr, database string) error {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Addr: addr, Handler: h}
+	listener, err := listen(addr)
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: h}
 	context.AfterFunc(stopping, func() { _ = server.Close() }) // the load has ended
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return errors.Join(s.Close(context.Background()), st.Close())

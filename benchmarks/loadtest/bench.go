@@ -31,7 +31,7 @@ func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 
 func newBench(ctx context.Context, t *testing.T) *bench {
 	// Not the temporary directory, which may be memory and sync nothing.
-	dir, err := os.MkdirTemp(cmp.Or(*keep, "."), "loadtest") //nolint:usetesting // see above
+	dir, err := os.MkdirTemp(cmp.Or(*keep, "."), "loadtest")
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	b := &bench{server: *built, authority: testenv.NewAuthority(t)}

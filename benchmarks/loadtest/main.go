@@ -40,8 +40,9 @@ var (
 	profiles = flag.String("profiles", "", "write a CPU profile of each shortkit run to this directory, which slows it")
 	large    []int
 
-	// The program runs itself, on the right core, for these two.
+	// The program runs itself, on the right core, for these.
 	bare = flag.String("bare", "", "internal: serve redirects with net/http or fasthttp from a map, or embedded from a database")
+	wrap = flag.Bool("wrap", false, "internal: do so with fastlistener")
 	pace = flag.Float64("pace", 0, "internal: send this many mixed requests a second")
 )
 
@@ -72,11 +73,10 @@ func main() {
 
 // The servers other than the reference server.
 const (
-	bareHTTP    = "net/http"
-	bareFast    = "fasthttp"
-	wrappedFast = "fasthttp with fastlistener"
-	nginx       = "nginx"
-	embedded    = "embedded"
+	bareHTTP = "net/http"
+	bareFast = "fasthttp"
+	nginx    = "nginx"
+	embedded = "embedded"
 )
 
 // scenario is one server under one load.
@@ -84,6 +84,8 @@ type scenario struct {
 	name string
 	// server is empty for the reference server.
 	server string
+	// wrapped gives one of the others the sockets of fastlistener.
+	wrapped bool
 	// shared is the database server, or nil for SQLite.
 	shared *backends.Backend
 	links  int
@@ -118,7 +120,7 @@ func scenarios() []scenario {
 	all := []scenario{
 		{name: "bare net/http (B)", server: bareHTTP, links: baseLinks},
 		{name: "bare fasthttp", server: bareFast, links: baseLinks},
-		{name: "bare fasthttp with fastlistener", server: wrappedFast, links: baseLinks},
+		{name: "bare fasthttp with fastlistener", server: bareFast, wrapped: true, links: baseLinks},
 		{name: "nginx map", server: nginx, links: baseLinks},
 		{name: "--listen, 10,000 links", links: baseLinks},
 		{name: "--redirect-listen, 10,000 links", fast: true, links: baseLinks},
@@ -132,6 +134,7 @@ func scenarios() []scenario {
 	}
 	return append(all, []scenario{
 		{name: "embedded net/http handler", server: embedded, links: baseLinks},
+		{name: "embedded net/http handler with fastlistener", server: embedded, wrapped: true, links: baseLinks},
 		{name: "new connections, bare net/http", server: bareHTTP, links: baseLinks, reconnects: true},
 		{name: "new connections, bare fasthttp", server: bareFast, links: baseLinks, reconnects: true},
 		{name: "new connections, --listen", links: baseLinks, reconnects: true},

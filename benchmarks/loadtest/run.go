@@ -57,15 +57,16 @@ func (b *bench) run(ctx context.Context, t *testing.T, s scenario) result {
 
 // command returns how to start a scenario's server.
 func (b *bench) command(t *testing.T, s scenario, db *database) []string {
+	wrap := fmt.Sprint("-wrap=", s.wrapped)
 	switch s.server {
 	case nginx:
 		command, err := nginxCommand(b.dir, mainAddr)
 		require.NoError(t, err)
 		return command
 	case embedded:
-		return []string{b.self, "-bare", embedded, mainAddr, db.address}
-	case bareHTTP, bareFast, wrappedFast:
-		command := []string{b.self, "-bare", s.server, mainAddr}
+		return []string{b.self, wrap, "-bare", embedded, mainAddr, db.address}
+	case bareHTTP, bareFast:
+		command := []string{b.self, wrap, "-bare", s.server, mainAddr}
 		if s.tls {
 			command = append(command, b.authority.CertFile, b.authority.KeyFile)
 		}
