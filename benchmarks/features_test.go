@@ -54,14 +54,23 @@ func BenchmarkFeatures(b *testing.B) {
 func (c *company) time(b *testing.B, f feature) {
 	run := func(via string, call func(b *testing.B)) {
 		b.Run("op="+f.name+"/via="+via, func(b *testing.B) {
-			for b.Loop() {
+			prepare := func() {
 				if f.prepare != nil {
 					b.StopTimer()
 					f.prepare()
 					b.StartTimer()
 				}
+			}
+			// The first call fills caches, and adds up a sum that later ones may be given.
+			prepare()
+			began := time.Now()
+			call(b)
+			first := time.Since(began)
+			for b.Loop() {
+				prepare()
 				call(b)
 			}
+			b.ReportMetric(float64(first), "first-ns")
 		})
 	}
 	if f.library != nil {
