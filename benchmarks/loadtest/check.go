@@ -6,10 +6,10 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shortkit/shortkit/internal/catalog"
@@ -32,30 +32,34 @@ func (to target) url() string {
 }
 
 // checkAnswers asks for a run of links with HEAD, which counts no click.
-func (to target) checkAnswers(first, n int) error {
-	client := fasthttp.HostClient{Addr: to.addr, IsTLS: to.trust != nil, TLSConfig: to.trust}
-	defer client.CloseIdleConnections()
-	var req fasthttp.Request
-	var resp fasthttp.Response
-	req.Header.SetMethod(fasthttp.MethodHead)
+func (to target) checkAnswers(ctx context.Context, first, n int) error {
+	// Unlike fasthttp's client, this keeps its connection after a HEAD. Closed ones
+	// would linger in the kernel, and slow the run that follows.
+	transport := &http.Transport{TLSClientConfig: to.trust}
+	defer transport.CloseIdleConnections()
 	for link := first; link < first+n; link++ {
-		req.SetRequestURI(to.url() + "/" + codeOf(link))
-		if err := client.Do(&req, &resp); err != nil {
+		req, err := http.NewRequestWithContext(ctx, http.MethodHead, to.url()+"/"+codeOf(link), nil)
+		if err != nil {
 			return err
 		}
-		if location := string(resp.Header.Peek("Location")); resp.StatusCode() != fasthttp.StatusFound || location != longURLOf(link) {
-			return fmt.Errorf("%s answered %d, to %q", req.URI(), resp.StatusCode(), location)
+		resp, err := transport.RoundTrip(req)
+		if err != nil {
+			return err
+		}
+		_ = resp.Body.Close() // it is empty
+		if location := resp.Header.Get("Location"); resp.StatusCode != http.StatusFound || location != longURLOf(link) {
+			return fmt.Errorf("%s answered %d, to %q", req.URL, resp.StatusCode, location)
 		}
 	}
 	return nil
 }
 
 // warmUp checks every link, which also caches it.
-func (to target) warmUp(links int) error {
+func (to target) warmUp(ctx context.Context, links int) error {
 	const workers = 50
 	var group errgroup.Group
 	for worker := range workers {
-		group.Go(func() error { return to.checkAnswers(worker*links/workers, links/workers) })
+		group.Go(func() error { return to.checkAnswers(ctx, worker*links/workers, links/workers) })
 	}
 	return group.Wait()
 }

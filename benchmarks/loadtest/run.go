@@ -111,19 +111,19 @@ func (b *bench) measure(ctx context.Context, t *testing.T, s scenario, load func
 	server, started := onCore(ctx, serverCore, b.command(t, s, &db)...), time.Now()
 	require.NoError(t, server.Start())
 	running := process(server.Process.Pid)
-	for to.checkAnswers(0, 1) != nil && time.Since(started) < 30*time.Second {
+	for to.checkAnswers(ctx, 0, 1) != nil && time.Since(started) < 30*time.Second {
 		time.Sleep(5 * time.Millisecond)
 	}
 	r.ready = time.Since(started)
 	if !s.skewed {
-		require.NoError(t, to.warmUp(s.links))
+		require.NoError(t, to.warmUp(ctx, s.links))
 	}
 	cpuBefore := db.settledCPU() + running.cpuTime()
 	if *profiles != "" && s.server == "" {
 		go saveProfile(ctx, s)
 	}
 	r.requests = load(to)
-	require.NoError(t, to.checkAnswers(rand.IntN(s.links-200), 200))
+	require.NoError(t, to.checkAnswers(ctx, rand.IntN(s.links-200), 200))
 	require.NoError(t, server.Process.Signal(syscall.SIGTERM))
 	r.peakKB = running.peakKB()
 	ended := server.Wait()
