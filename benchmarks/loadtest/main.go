@@ -8,7 +8,7 @@
 //
 // Each server has one core, which it shares with its database, and the load has
 // another. A rate is requests for each second of their processor time, and is also
-// given as a multiple of B, bare net/http in the same run. The databases must be
+// given as a multiple of B, bare net/http just before and after. The databases must be
 // on PATH: see scripts/install-tools.
 package main
 
@@ -105,12 +105,17 @@ const (
 	manyLinks = 100_000
 )
 
+var base = scenario{name: "bare net/http (B)", server: bareHTTP, links: baseLinks}
+
 // stores reports whether the server is shortkit, which keeps links and counts.
 func (s scenario) stores() bool { return s.server == "" || s.server == embedded }
 
 // length is longer for many links, since each has its counts written at least once.
 func (s scenario) length() time.Duration {
-	if s.links > baseLinks {
+	switch {
+	case s == base:
+		return 2 * time.Second
+	case s.links > baseLinks:
 		return *long
 	}
 	return *duration
@@ -118,7 +123,6 @@ func (s scenario) length() time.Duration {
 
 func scenarios() []scenario {
 	all := []scenario{
-		{name: "bare net/http (B)", server: bareHTTP, links: baseLinks},
 		{name: "bare fasthttp", server: bareFast, links: baseLinks},
 		{name: "bare fasthttp with fastlistener", server: bareFast, wrapped: true, links: baseLinks},
 		{name: "nginx map", server: nginx, links: baseLinks},
@@ -149,24 +153,31 @@ func scenarios() []scenario {
 func compare(t *testing.T) {
 	wanted, err := regexp.Compile(*only)
 	require.NoError(t, err)
-	all := scenarios()
-	base := all[0]
-	chosen := slices.DeleteFunc(all, func(s scenario) bool { return s != base && !wanted.MatchString(s.name) })
+	chosen := slices.DeleteFunc(scenarios(), func(s scenario) bool { return !wanted.MatchString(s.name) })
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
 	defer stop()
 	b := newBench(ctx, t)
+	run := func(s scenario) (r result) {
+		if !t.Run(s.name, func(t *testing.T) { r = b.run(ctx, t, s) }) {
+			t.FailNow()
+		}
+		return r
+	}
 
-	// Rounds are interleaved, so that a slow minute does not fall on one scenario.
-	runs := make([][]result, len(chosen))
+	// A machine's speed drifts, so rounds are interleaved, and B is run between every two runs.
+	runs, bases := make([][]result, len(chosen)), []result{run(base)}
 	for round := range *rounds {
 		for i, s := range chosen {
-			var r result
-			if !t.Run(s.name, func(t *testing.T) { r = b.run(ctx, t, s) }) {
-				return
-			}
-			fmt.Fprintf(os.Stderr, "round %d: %s: %.0f a second\n", round+1, s.name, r.rate())
+			before, r, after := bases[len(bases)-1], run(s), run(base)
+			r.ratio = 2 * r.rate() / (before.rate() + after.rate())
+			fmt.Fprintf(os.Stderr, "round %d: %s: %.2f B\n", round+1, s.name, r.ratio)
 			runs[i] = append(runs[i], r)
+			bases = append(bases, after)
 		}
 	}
-	require.NoError(t, report(chosen, runs))
+	usual := median(bases, result.rate)
+	for i := range bases {
+		bases[i].ratio = bases[i].rate() / usual
+	}
+	require.NoError(t, report(append([]scenario{base}, chosen...), append([][]result{bases}, runs...)))
 }

@@ -23,14 +23,18 @@ func median[T cmp.Ordered](runs []result, of func(result) T) T {
 
 // report prints a Markdown table. The first scenario is B.
 func report(chosen []scenario, runs [][]result) error {
-	base := median(runs[0], result.rate)
 	ratios := make([]float64, len(chosen))
-	fmt.Print("| Scenario | Requests/s | × B | Range of rounds | CPU µs each | Peak MB | Ready in ms |\n|---|--:|--:|--:|--:|--:|--:|\n")
+	fmt.Print("| Scenario | Requests/s | × B | Range | CPU µs each | Peak MB | Ready in ms |\n|---|--:|--:|--:|--:|--:|--:|\n")
 	for i, s := range chosen {
-		byRate := func(a, b result) int { return cmp.Compare(a.rate(), b.rate()) }
-		ratios[i] = median(runs[i], result.rate) / base
-		fmt.Printf("| %s | %.0f | %.2f | %.2f–%.2f | %.1f | %d | %d |\n", s.name, ratios[i]*base, ratios[i],
-			slices.MinFunc(runs[i], byRate).rate()/base, slices.MaxFunc(runs[i], byRate).rate()/base,
+		byRatio := func(a, b result) int { return cmp.Compare(a.ratio, b.ratio) }
+		ratios[i] = median(runs[i], func(r result) float64 { return r.ratio })
+		// New TLS connections are a fiftieth of B.
+		digits := 2
+		if ratios[i] < 0.1 {
+			digits = 4
+		}
+		fmt.Printf("| %s | %.0f | %.*f | %.*f–%.*f | %.1f | %d | %d |\n", s.name, median(runs[i], result.rate), digits, ratios[i],
+			digits, slices.MinFunc(runs[i], byRatio).ratio, digits, slices.MaxFunc(runs[i], byRatio).ratio,
 			median(runs[i], func(r result) float64 { return 1e6 / r.rate() }),
 			median(runs[i], func(r result) int64 { return r.peakKB >> 10 }),
 			median(runs[i], func(r result) int64 { return r.ready.Milliseconds() }))
@@ -49,7 +53,7 @@ func report(chosen []scenario, runs [][]result) error {
 }
 
 func draw(chosen []scenario, ratios []float64) []byte {
-	const left, barsWidth, top, row = 260, 460, 44, 26
+	const left, barsWidth, top, row = 300, 420, 44, 26
 	scale, height := barsWidth/slices.Max(ratios), top+row*len(chosen)+12
 	var svg bytes.Buffer
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 790 %d" font-family="sans-serif" font-size="13" fill="#171b24">

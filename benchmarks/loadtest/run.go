@@ -32,6 +32,8 @@ type result struct {
 	// cpu is the processor time of the server and its database, to the server's end.
 	cpu   time.Duration
 	ready time.Duration
+	// ratio is the rate as a multiple of B.
+	ratio float64
 	// peakKB is the server's peak resident memory.
 	peakKB int64
 	// halfLoad is measured for the mixed scenario.
