@@ -17,4 +17,4 @@ configMapGenerator:
       # Long enough for the ingress to learn that a pod is leaving.
       - SHORTKIT_DRAIN=10s
       - SHORTKIT_JSON=true
-      - GOMEMLIMIT=900MiB
+      - GOMEMLIMIT=768MiB
