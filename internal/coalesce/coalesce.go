@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/shortkit/shortkit/store"
 )
@@ -41,23 +42,38 @@ type Reader struct {
 	get   func(context.Context, string) (store.Record, error)
 }
 
-// NewReader returns a Reader that keeps at most lanes batches under way. It calls
-// get for a read that has no company.
+// NewReader returns a Reader that keeps lanes batches under way, or more while those
+// hang. It calls get for a read that has no company.
 func NewReader(
 	lanes int,
 	get func(context.Context, string) (store.Record, error),
 	getMany func(context.Context, []string) ([]store.Record, error),
 ) *Reader {
-	many := func(ctx context.Context, keys []string) []*store.Record {
-		replies := make([]*store.Record, len(keys))
-		if records, err := getMany(ctx, keys); err == nil {
-			for i := range records {
-				replies[i] = &records[i]
-			}
-		}
+	const patience = 50 * time.Millisecond
+	many := func(ctx context.Context, keys []string) []*store.Record { return readAll(ctx, keys, getMany) }
+	return &Reader{group: group[string, *store.Record]{many: many, lanes: lanes, patience: patience}, get: get}
+}
+
+// readAll asks for each key once, and gives each of its callers a record of their
+// own. If that fails they all get nil.
+func readAll(ctx context.Context, keys []string, getMany func(context.Context, []string) ([]store.Record, error)) []*store.Record {
+	replies := make([]*store.Record, len(keys))
+	distinct := slices.Compact(slices.Sorted(slices.Values(keys)))
+	records, err := getMany(ctx, distinct)
+	if err != nil {
 		return replies
 	}
-	return &Reader{group: group[string, *store.Record]{many: many, lanes: lanes}, get: get}
+	given := make([]bool, len(distinct))
+	for i, key := range keys {
+		place, _ := slices.BinarySearch(distinct, key)
+		replies[i] = &records[place]
+		if given[place] {
+			replies[i] = new(records[place])
+			replies[i].Doc = bytes.Clone(replies[i].Doc)
+		}
+		given[place] = true
+	}
+	return replies
 }
 
 // Get reads key with whichever keys are waiting.
@@ -66,7 +82,7 @@ func (c *Reader) Get(ctx context.Context, key string) (store.Record, error) {
 		defer c.group.leave()
 		return c.get(ctx, key)
 	}
-	record, err := c.group.join(ctx, key, key)
+	record, err := c.group.join(ctx, "", key)
 	switch {
 	case err != nil:
 		return store.Record{}, err

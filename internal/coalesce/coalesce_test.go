@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,7 +60,7 @@ func TestWaitingReadsShareABatchAndABadRecordFailsOnlyItsOwn(t *testing.T) {
 		}
 		return store.Record{Key: key, Version: 1}, nil
 	}
-	for _, waiting := range [][]string{{"a", "absent", "b"}, {"a", "absent", "bad", "b"}} {
+	for _, waiting := range [][]string{{"a", "absent", "b"}, {"a", "absent", "b", "bad"}} {
 		synctest.Test(t, func(t *testing.T) {
 			release := make(chan struct{})
 			var batches [][]string
@@ -90,6 +91,34 @@ func TestWaitingReadsShareABatchAndABadRecordFailsOnlyItsOwn(t *testing.T) {
 			require.Equal(t, [][]string{{"a"}, waiting}, batches)
 		})
 	}
+}
+
+func TestReadsOfOneKeyShareABatchAndPassLanesThatHang(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var trips atomic.Int64
+		r := NewReader(2, nil, func(_ context.Context, keys []string) ([]store.Record, error) {
+			if keys[0] == "hangs" {
+				<-t.Context().Done()
+			} else {
+				trips.Add(1)
+			}
+			assert.Len(t, keys, 1)
+			return []store.Record{{Key: keys[0], Version: 1, Doc: []byte("doc")}}, nil
+		})
+		for range 2 {
+			go func() { _, _ = r.Get(t.Context(), "hangs") }()
+			synctest.Wait()
+		}
+		race.Run(200, func(int) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			record, err := r.Get(ctx, "popular")
+			assert.NoError(t, err)
+			assert.Equal(t, "doc", string(record.Doc))
+			clear(record.Doc)
+		})
+		require.EqualValues(t, 1, trips.Load())
+	})
 }
 
 func TestEveryCallIsAnsweredWithinItsLanes(t *testing.T) {

@@ -16,9 +16,12 @@ const (
 
 // group gathers concurrent calls into batches. It has no goroutine at rest.
 type group[Request, Reply any] struct {
-	// many answers a batch, in which no two requests have the same key.
-	many  func(context.Context, []Request) []Reply
+	many func(context.Context, []Request) []Reply
+	// lanes is how many batches may be under way at once.
 	lanes int
+	// patience, unless 0, is how long calls wait behind lanes that make no progress.
+	// Then they get one more, since those may be stuck on dead connections.
+	patience time.Duration
 
 	mu      sync.Mutex
 	queue   []*call[Request, Reply]
@@ -27,6 +30,8 @@ type group[Request, Reply any] struct {
 	gathering bool
 	// alone counts the batches in a row that held a single call.
 	alone int
+	// stuck, unless nil, fires if the queue is not taken in time.
+	stuck *time.Timer
 }
 
 type call[Request, Reply any] struct {
@@ -37,8 +42,9 @@ type call[Request, Reply any] struct {
 	done    chan struct{}
 }
 
-// join sends a request with whichever others are waiting. The batch may outlast
-// a caller whose context ends, so the request must share nothing that can change.
+// join sends a request with whichever others are waiting, except those with the
+// same key, unless that is empty. The batch may outlast a caller whose context ends,
+// so the request must share nothing that can change.
 func (g *group[Request, Reply]) join(ctx context.Context, key string, request Request) (reply Reply, err error) {
 	me := &call[Request, Reply]{ctx: ctx, key: key, request: request, done: make(chan struct{})}
 	g.mu.Lock()
@@ -54,23 +60,37 @@ func (g *group[Request, Reply]) join(ctx context.Context, key string, request Re
 	}
 }
 
-// startLane is called with the lock held.
+// startLane sees that the queue will be taken. It is called with the lock held.
 func (g *group[Request, Reply]) startLane() {
-	if len(g.queue) > 0 && !g.gathering && g.running < g.lanes {
-		g.running++
-		g.gathering = true
-		go g.drain()
+	switch {
+	case len(g.queue) == 0, g.gathering:
+	case g.running < g.lanes:
+		g.addLane()
+	case g.patience > 0 && g.stuck == nil:
+		g.stuck = time.AfterFunc(g.patience, func() {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			if len(g.queue) > 0 && !g.gathering {
+				g.addLane()
+			}
+		})
 	}
 }
 
+func (g *group[Request, Reply]) addLane() {
+	g.running++
+	g.gathering = true
+	go g.drain()
+}
+
 // goAlone takes a lane for a call that is unlikely to find company, and spares
-// it two goroutine switches. Every so often some wait anyway, to find out.
+// it two goroutine switches.
 func (g *group[Request, Reply]) goAlone() bool {
-	// Of every so many calls with no company, the first few wait for it.
-	const period, patient = 256, 4
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.running == g.lanes || g.alone%period < patient {
+	// Of every 256 lone calls the first few join the queue anyway, to see if others do.
+	probing := g.alone%256 < 4
+	if probing || g.running >= g.lanes {
 		return false
 	}
 	g.running++
@@ -127,15 +147,17 @@ func (g *group[Request, Reply]) take() []*call[Request, Reply] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var batch []*call[Request, Reply]
-	keys := make(map[string]struct{}, min(len(g.queue), maxBatch))
+	keys := map[string]bool{}
 	g.queue = slices.DeleteFunc(g.queue, func(next *call[Request, Reply]) bool {
 		if next.ctx.Err() != nil {
 			return true
 		}
-		if _, twice := keys[next.key]; twice || len(batch) == maxBatch {
+		if keys[next.key] || len(batch) == maxBatch {
 			return false
 		}
-		keys[next.key] = struct{}{}
+		if next.key != "" {
+			keys[next.key] = true
+		}
 		batch = append(batch, next)
 		return true
 	})
@@ -143,6 +165,10 @@ func (g *group[Request, Reply]) take() []*call[Request, Reply] {
 		g.alone = 0
 	} else {
 		g.alone++
+	}
+	if g.stuck != nil {
+		g.stuck.Stop()
+		g.stuck = nil
 	}
 	g.gathering = false
 	g.startLane()
