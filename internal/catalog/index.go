@@ -62,7 +62,7 @@ func (c *Catalog) termsOf(l *Stored) (terms []term) {
 	if l.ExternalID != "" {
 		terms = append(terms, c.externalTerm(l.ExternalID))
 	}
-	if t, indexed := c.stateTerm(l.State(0)); indexed {
+	if t, indexed := c.stateTerm(l.State(l.CreatedAt)); indexed {
 		terms = append(terms, t)
 	}
 	for _, tag := range l.Tags {
@@ -91,7 +91,8 @@ func (c *Catalog) putEntry(l *Stored, t term) store.Write {
 
 // sameTerms spares most edits the hashing of their terms.
 func sameTerms(a, b *Stored) bool {
-	return a.ID == b.ID && a.Deleted == b.Deleted && a.State(0) == b.State(0) && a.ExternalID == b.ExternalID && slices.Equal(a.Tags, b.Tags)
+	return a.ID == b.ID && a.Deleted == b.Deleted && a.Disabled == b.Disabled && a.Blocked == b.Blocked &&
+		a.ExternalID == b.ExternalID && slices.Equal(a.Tags, b.Tags)
 }
 
 // indexBefore writes the entries that the new links need, and reads those that

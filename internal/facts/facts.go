@@ -48,6 +48,10 @@ type Facts struct {
 	format byte
 }
 
+// indexVersion is raised whenever links get a new kind of index entry, so that the
+// older ones are indexed again.
+const indexVersion = 2
+
 // Format 2 also keeps a version that does not write the change log or the
 // indexes from starting on the store.
 var kind = records.Kind[Facts]{
@@ -57,7 +61,11 @@ var kind = records.Kind[Facts]{
 		b = wire.AppendBool(b, f.CaseInsensitive)
 		b = wire.AppendInt(b, f.Retention.Milliseconds())
 		b = wire.AppendBool(b, f.RetentionKnown)
-		b = wire.AppendBool(b, f.Indexed)
+		var indexed int64
+		if f.Indexed {
+			indexed = indexVersion
+		}
+		b = wire.AppendInt(b, indexed)
 		b = wire.AppendBool(b, f.HasSlashes)
 		b = wire.AppendBool(b, f.HasSpellings)
 		return wire.AppendInt(b, f.LostAt)
@@ -67,7 +75,7 @@ var kind = records.Kind[Facts]{
 		if f.format >= 2 {
 			f.Retention = time.Duration(r.Int()) * time.Millisecond
 			f.RetentionKnown = r.Bool()
-			f.Indexed = r.Bool()
+			f.Indexed = r.Int() >= indexVersion
 			f.HasSlashes = r.Bool()
 			f.HasSpellings = r.Bool()
 			f.LostAt = r.Int()
