@@ -12,6 +12,7 @@ import (
 	"github.com/shortkit/shortkit/analytics"
 	"github.com/shortkit/shortkit/compat/internal/lookup"
 	"github.com/shortkit/shortkit/internal/api"
+	"github.com/shortkit/shortkit/internal/codes"
 	"github.com/shortkit/shortkit/internal/parts"
 	"github.com/shortkit/shortkit/internal/period"
 	"github.com/shortkit/shortkit/internal/shlinkapi"
@@ -89,8 +90,9 @@ var linkOrders = map[string]func(a, b shortener.Link) int{
 
 // tagFilter is met by a link with any, or all, of some tags.
 type tagFilter struct {
-	tags []string
-	all  bool
+	// typed are the tags as they were sent, and tags as Shlink spells them.
+	typed, tags []string
+	all         bool
 }
 
 func tagFilterOf(c *api.Call, name string) (tagFilter, error) {
@@ -98,7 +100,8 @@ func tagFilterOf(c *api.Call, name string) (tagFilter, error) {
 	if mode != "any" && mode != "all" {
 		return tagFilter{}, model.Invalid(name+"Mode", "must be any or all")
 	}
-	return tagFilter{cleanTags(c.Query[name+"[]"]), mode == "all"}, nil
+	typed := c.Query[name+"[]"]
+	return tagFilter{typed: typed, tags: cleanTags(typed), all: mode == "all"}, nil
 }
 
 func (f tagFilter) meets(l *shortener.Link) bool {
@@ -130,17 +133,28 @@ func spellingsOf(tag string) []string {
 	return spellings
 }
 
-// indexedTag returns a tag of ours that every link which meets the filter has, or "".
-func (sv server) indexedTag(c *api.Call, f tagFilter) (string, error) {
-	var spellings []string
-	for i, tag := range f.tags {
-		if i == 0 || !f.all && len(spellings) <= maxSpellings {
-			spellings = append(spellings, spellingsOf(tag)...)
+// spellings returns tags of ours, of which every link that meets the filter has one.
+// It returns none if they would be too many.
+func (f tagFilter) spellings() (spellings []string) {
+	for _, typed := range f.typed {
+		for _, tag := range cleanTags([]string{typed}) {
+			for _, spelling := range append(spellingsOf(tag), strings.TrimSpace(typed)) {
+				spellings = append(spellings, codes.Fold(spelling))
+			}
+		}
+		if len(spellings) > maxSpellings {
+			return nil
+		}
+		if f.all && spellings != nil {
+			break
 		}
 	}
-	if len(spellings) == 0 || len(spellings) > maxSpellings {
-		return "", nil
-	}
+	return slices.Compact(slices.Sorted(slices.Values(spellings)))
+}
+
+// indexedTag returns one tag of ours that every link which meets the filter has, or "".
+func (sv server) indexedTag(c *api.Call, f tagFilter) (string, error) {
+	spellings := f.spellings()
 	var used []string
 	for _, tag := range spellings {
 		page, err := sv.s.List(c.Ctx, shortener.Query{Tag: tag, Limit: 1}, scope(c)...)
@@ -151,10 +165,14 @@ func (sv server) indexedTag(c *api.Call, f tagFilter) (string, error) {
 			used = append(used, tag)
 		}
 	}
-	if len(used) > 1 {
-		return "", nil
+	switch {
+	case len(used) == 1:
+		return used[0], nil
+	case len(used) == 0 && len(spellings) > 0:
+		// No link meets the filter, which any of them shows at once.
+		return spellings[0], nil
 	}
-	return append(used, spellings[0])[0], nil
+	return "", nil
 }
 
 func (sv server) list(c *api.Call, _ string) (any, error) {

@@ -137,13 +137,13 @@ func TestLists(t *testing.T) {
 	assert.Contains(t, s.Expect(200, "GET /rest/v3/visits", "", keyHeader(s, "root", "admin")).Body, `"nonOrphanVisits":{"total":114,`)
 }
 
-func TestALongListIsNotReadToItsEndAndTagsHaveEverySpelling(t *testing.T) {
+func TestAListReadsFewLinksCountsAndFindsEverySpellingOfATag(t *testing.T) {
 	s := compattest.Start(t, shlink.New)
-	for i, tag := range []string{"Spring Sale", "summer sale", "summer-sale"} {
+	for i, tag := range []string{"Spring Sale", "summer sale", "summer-sale", "İstanbul", "<b>news</b>"} {
 		s.Add(shortener.Link{Code: fmt.Sprint("tagged", i), Owner: "ann", Tags: []string{tag}})
 	}
 	const links = 8000
-	for i := 3; i < links; i++ {
+	for i := 5; i < links; i++ {
 		s.Add(shortener.Link{Code: fmt.Sprint("plain", i), Owner: "ann"})
 	}
 	key := keyHeader(s, "ann", "read")
@@ -154,6 +154,7 @@ func TestALongListIsNotReadToItsEndAndTagsHaveEverySpelling(t *testing.T) {
 	}
 	for query, want := range map[string]string{
 		"": "10 of 8000", "tags[]=spring-sale": "1 of 1", "tags[]=Spring+Sale&tags[]=unused": "1 of 1", "tags[]=unused": "0 of 0",
+		"tags[]=%C4%B0stanbul": "1 of 1", "tags[]=%3Cb%3Enews%3C/b%3E": "1 of 1",
 	} {
 		found, reads := list(query)
 		assert.Equal(t, want, found, query)
