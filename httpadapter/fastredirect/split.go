@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/shortkit/shortkit/httpadapter"
 	"github.com/shortkit/shortkit/internal/halfclose"
 )
@@ -92,6 +94,7 @@ func simpleRequest(data string) (method, target string, ok bool) {
 	if !ok || version != "HTTP/1.1" {
 		return "", "", false
 	}
+	// length is the whole line of the Content-Length header.
 	var length string
 	for {
 		line, data, ok = cutLine(data)
@@ -99,18 +102,30 @@ func simpleRequest(data string) (method, target string, ok bool) {
 		case !ok:
 			return "", "", false
 		case line == "" && method == http.MethodPost:
-			return method, target, length == ": "+strconv.Itoa(len(data))
+			return method, target, strings.EqualFold(length, "Content-Length: "+strconv.Itoa(len(data)))
 		case line == "":
 			return method, target, length == "" && data == "" && (method == http.MethodGet || method == http.MethodHead)
-		case hasName(line, contentLength) && length == "" && len(line) > len(contentLength):
-			length = line[len(contentLength):]
-		case line[0] <= ' ', hasName(line, contentLength), hasName(line, "Transfer-Encoding"), hasName(line, "Expect"):
+		case hasName(line, "Content-Length") && length == "":
+			length = line
+		case line[0] <= ' ', hasName(line, "Content-Length"), hasName(line, "Transfer-Encoding"), hasName(line, "Expect"):
+			return "", "", false
+		case method == http.MethodPost && !isUsual(line):
 			return "", "", false
 		}
 	}
 }
 
-const contentLength = "Content-Length"
+// isUsual leaves out the header lines that fasthttp and net/http take differently.
+func isUsual(line string) bool {
+	name, value, _ := strings.Cut(line, ": ")
+	switch {
+	case strings.EqualFold(name, "Connection"):
+		return value == "keep-alive" || value == "close"
+	case strings.EqualFold(name, "Host"):
+		return strings.TrimSpace(value) != ""
+	}
+	return httpguts.ValidHeaderFieldName(name) && !strings.EqualFold(name, "Trailer")
+}
 
 // cutLine takes a line that ends in CRLF, and has no other CR or LF.
 func cutLine(data string) (line, rest string, ok bool) {

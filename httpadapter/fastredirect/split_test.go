@@ -48,6 +48,18 @@ func FuzzASimpleRequestIsOneWholeRequestToBothServers(f *testing.F) {
 	})
 }
 
+func TestWhichPostsAreSimple(t *testing.T) {
+	for headers, want := range map[string]bool{
+		"content-length: 2": true, "Content-Length: 2\r\nConnection: close": true,
+		"Content-Length: 1": false, "Content-Length: 3": false, "Content-Length: +2": false, "X: no length": false,
+		"Content-Length: 2\r\nContent-Length: 2": false, "Content-Length: 2\r\nX Y: 1": false,
+		"Content-Length: 2\r\nConnection: Close": false, "Content-Length: 2\r\nTrailer: Authorization": false,
+	} {
+		_, _, simple := simpleRequest("POST / HTTP/1.1\r\nHost: x\r\n" + headers + "\r\n\r\n{}")
+		assert.Equal(t, want, simple, headers)
+	}
+}
+
 func TestAConnectionMovesAtItsFirstRequestThatIsNoSimpleVisit(t *testing.T) {
 	s, err := shortener.New(memstore.New())
 	require.NoError(t, err)
