@@ -88,11 +88,7 @@ func (r *Recorder) applyOnce(ctx context.Context, shares []share, pacer *pace.Pa
 			again = append(again, written[i])
 		case err != nil:
 			return nil, err
-		case writes[i].Op != store.OpInsert:
-		case written[i].inBulk && r.Cached(written[i].ref):
-			// Reading the link would double the cost of a fold. If another instance
-			// has only just deleted it, the sweeper finds that out.
-		default:
+		case writes[i].Op == store.OpInsert && !r.seemsAlive(&written[i]):
 			inserted = append(inserted, writes[i].Record)
 		}
 	}
@@ -101,3 +97,7 @@ func (r *Recorder) applyOnce(ctx context.Context, shares []share, pacer *pace.Pa
 	}
 	return again, nil
 }
+
+// seemsAlive spares a fold the reading of each link, which would double its cost. If
+// another instance has only just deleted one, the sweeper finds that out.
+func (r *Recorder) seemsAlive(sh *share) bool { return sh.inBulk && r.Cached(sh.ref) }
