@@ -6,14 +6,17 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shortkit/shortkit/internal/catalog"
 	"github.com/shortkit/shortkit/internal/counts"
+	"github.com/shortkit/shortkit/internal/records"
 	"github.com/shortkit/shortkit/store"
 )
 
@@ -68,16 +71,13 @@ func (to target) warmUp(ctx context.Context, links int) error {
 // own counts: no deferred work may be left. Up to one request on each connection
 // was still in flight when the load ended.
 func checkStored(ctx context.Context, t *testing.T, st store.Store, s scenario, requests int64) {
+	guarded := records.New(records.Config{Inner: st, Timeout: time.Minute, Logger: slog.Default()})
+	defer guarded.Close()
 	walk := func(list string, each func(store.Record)) {
-		for q := (store.Query{List: list, Limit: store.MaxPage}); ; {
-			page, err := st.List(ctx, q)
+		for page, err := range guarded.Pages(ctx, store.Query{List: list, Limit: store.MaxPage}) {
 			require.NoError(t, err)
 			for _, record := range page {
 				each(record)
-				q.Before = record.Position
-			}
-			if len(page) < q.Limit {
-				return
 			}
 		}
 	}

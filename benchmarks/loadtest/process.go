@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/shortkit/shortkit/internal/testenv/servertest"
 )
 
 const (
@@ -74,10 +76,10 @@ func (p process) cpuTime() (used time.Duration) {
 // The figure that wait reports would be at least this program's own.
 func (p process) peakKB() (peak int64) {
 	for ; ; time.Sleep(10 * time.Millisecond) {
-		_, rest, running := strings.Cut(p.read("status"), "VmHWM:")
-		if !running {
+		latest := servertest.PeakMemory(int(p))
+		if latest == 0 {
 			return peak
 		}
-		_, _ = fmt.Sscan(rest, &peak) // the kernel writes a number
+		peak = latest >> 10
 	}
 }
