@@ -170,6 +170,8 @@ func (d deployment) racingCreates(t *testing.T) {
 			codes[i] = link.Code
 		})
 		require.Len(t, slices.Compact(codes), 1, name)
+		// Links that two instances make in one millisecond are listed in either order.
+		time.Sleep(2 * time.Millisecond)
 		race.Run(64, func(i int) {
 			link, err := instances[i%2].Shorten(t.Context(), fmt.Sprint(page, i), shortener.Alias("abc"))
 			assert.True(t, err == nil || errors.Is(err, shortener.ErrAliasTaken), err)
